@@ -1,0 +1,246 @@
+//! Finding one's way in JSON that has been checked.
+
+use core::fmt;
+use core::ops::Range;
+
+use super::Str;
+use super::scan::{plain_end, skip_space};
+
+/// The text of one valid JSON value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Value<'a>(&'a [u8]);
+
+/// The six types of JSON.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Kind {
+    Null,
+    Bool,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+impl<'a> Value<'a> {
+    /// `null`, which also stands for a member that is absent.
+    pub const NULL: Self = Self(b"null");
+
+    /// Wraps text that was checked before. Anything else gives odd answers, but no panic.
+    pub(crate) const fn trusted(text: &'a [u8]) -> Self {
+        Self(text)
+    }
+
+    /// The value exactly as it was written.
+    pub fn bytes(self) -> &'a [u8] {
+        self.0
+    }
+
+    /// The value's type.
+    pub fn kind(self) -> Kind {
+        match self.0.first() {
+            Some(b'{') => Kind::Object,
+            Some(b'[') => Kind::Array,
+            Some(b'"') => Kind::String,
+            Some(b't' | b'f') => Kind::Bool,
+            Some(b'n') | None => Kind::Null,
+            Some(_) => Kind::Number,
+        }
+    }
+
+    /// Whether this is `null`.
+    pub fn is_null(self) -> bool {
+        self.kind() == Kind::Null
+    }
+
+    /// Whether this is the string `text`.
+    pub fn is(self, text: &str) -> bool {
+        self.as_str().is_some_and(|string| string.is(text))
+    }
+
+    /// The string, if this is one.
+    pub fn as_str(self) -> Option<Str<'a>> {
+        match self.0 {
+            [b'"', content @ .., _] => Some(Str::escaped(content)),
+            _ => None,
+        }
+    }
+
+    /// The string, or an empty one if this is something else.
+    pub(crate) fn text(self) -> Str<'a> {
+        self.as_str().unwrap_or_default()
+    }
+
+    /// The boolean, if this is one.
+    pub fn as_bool(self) -> Option<bool> {
+        (self.kind() == Kind::Bool).then_some(self.0.len() == "true".len())
+    }
+
+    /// The number, if it is written in digits alone and fits.
+    pub fn as_u64(self) -> Option<u64> {
+        whole_number(self.0)
+    }
+
+    /// The number, if it is written in digits alone, with or without a minus sign, and fits.
+    pub fn as_i64(self) -> Option<i64> {
+        match self.0 {
+            [b'-', digits @ ..] => 0i64.checked_sub_unsigned(whole_number(digits)?),
+            digits => whole_number(digits)?.try_into().ok(),
+        }
+    }
+
+    /// The nearest `f64`, if this is a number.
+    pub fn as_f64(self) -> Option<f64> {
+        core::str::from_utf8(self.0).ok()?.parse().ok()
+    }
+
+    /// An object's members in the order written; nothing for any other type.
+    pub fn members(self) -> Members<'a> {
+        Members(self.inside(Kind::Object))
+    }
+
+    /// An array's items; nothing for any other type.
+    pub fn items(self) -> Items<'a> {
+        self.inside(Kind::Array)
+    }
+
+    fn inside(self, kind: Kind) -> Items<'a> {
+        match self.0 {
+            [_, inside @ .., _] if self.kind() == kind => Items::of_list(inside),
+            _ => Items::of_list(b""),
+        }
+    }
+
+    /// An object's member. Of repeated keys the last counts, as in most readers.
+    pub fn get(self, key: &str) -> Option<Self> {
+        self.members().filter(|(name, _)| name.is(key)).last().map(|(_, value)| value)
+    }
+
+    /// Several members in one pass, with `null` for those that are absent.
+    pub fn pick<const N: usize>(self, keys: &[&str; N]) -> [Self; N] {
+        let mut values = [Self::NULL; N];
+        self.pick_into(keys, &mut values);
+        values
+    }
+
+    // Not generic, so that firmware holds one copy.
+    fn pick_into(self, keys: &[&str], values: &mut [Self]) {
+        for (name, value) in self.members() {
+            let escaped = name.has_escapes();
+            let same =
+                |key: &str| if escaped { name.is(key) } else { name.raw() == key.as_bytes() };
+            if let Some((_, slot)) = keys.iter().zip(&mut *values).find(|(key, _)| same(key)) {
+                *slot = value;
+            }
+        }
+    }
+
+    /// Where this value lies in `whole`, the text that it was found in.
+    pub(crate) fn range_in(self, whole: &[u8]) -> Range<usize> {
+        range_in(self.0, whole)
+    }
+}
+
+/// Where `part` lies in `whole`; an empty range if it lies elsewhere.
+pub(crate) fn range_in(part: &[u8], whole: &[u8]) -> Range<usize> {
+    match part.as_ptr().addr().checked_sub(whole.as_ptr().addr()) {
+        Some(start) if start + part.len() <= whole.len() => start..start + part.len(),
+        _ => 0..0,
+    }
+}
+
+pub(crate) fn whole_number(digits: &[u8]) -> Option<u64> {
+    digits.first()?;
+    digits.iter().try_fold(0u64, |number, digit| {
+        number.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into())
+    })
+}
+
+impl fmt::Debug for Value<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.utf8_chunks().try_for_each(|chunk| f.write_str(chunk.valid()))
+    }
+}
+
+/// The items of an array.
+#[derive(Clone, Debug)]
+pub struct Items<'a> {
+    list: &'a [u8],
+    at: usize,
+}
+
+impl<'a> Items<'a> {
+    /// Walks checked values that stand between commas, with no brackets around them.
+    pub(crate) fn of_list(list: &'a [u8]) -> Self {
+        Self { list, at: 0 }
+    }
+}
+
+impl<'a> Iterator for Items<'a> {
+    type Item = Value<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Value<'a>> {
+        let list = self.list;
+        let mut start = skip_space(list, self.at);
+        if let Some(b',' | b':') = list.get(start) {
+            start = skip_space(list, start + 1);
+        }
+        self.at = match list.get(start)? {
+            b'"' => after_string(list, start + 1),
+            b'{' | b'[' => after_container(list, start + 1),
+            _ => after_scalar(list, start + 1),
+        };
+        list.get(start..self.at).map(Value)
+    }
+}
+
+/// The keys and values of an object.
+#[derive(Clone, Debug)]
+pub struct Members<'a>(Items<'a>);
+
+impl<'a> Iterator for Members<'a> {
+    type Item = (Str<'a>, Value<'a>);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        Some((self.0.next()?.as_str()?, self.0.next()?))
+    }
+}
+
+fn after_scalar(text: &[u8], mut at: usize) -> usize {
+    while text.get(at).is_some_and(|&byte| byte > b' ' && byte != b',') {
+        at += 1;
+    }
+    at
+}
+
+fn after_container(text: &[u8], mut at: usize) -> usize {
+    let mut depth = 1usize;
+    while let Some(byte) = text.get(at) {
+        at += 1;
+        match byte {
+            b'"' => at = after_string(text, at),
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' if depth == 1 => break,
+            b'}' | b']' => depth -= 1,
+            _ => {}
+        }
+    }
+    at
+}
+
+#[inline]
+fn after_string(text: &[u8], at: usize) -> usize {
+    const SHORT: usize = 32;
+    let at = plain_end(text.get(..at + SHORT).unwrap_or(text), at);
+    if text.get(at) == Some(&b'"') { at + 1 } else { after_long_string(text, at) }
+}
+
+fn after_long_string(text: &[u8], start: usize) -> usize {
+    let rest = text.get(start..).unwrap_or_default();
+    let unescaped = |&quote: &usize| {
+        rest.iter().take(quote).rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0
+    };
+    memchr::memchr_iter(b'"', rest).find(unescaped).map_or(text.len(), |quote| start + quote + 1)
+}

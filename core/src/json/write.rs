@@ -1,0 +1,114 @@
+//! Writing JSON without `core::fmt`, which firmware would pay for in flash.
+
+use super::scan::plain_end;
+use super::string::{REPLACEMENT, code_unit, first_char};
+
+/// Somewhere to write bytes. A sink that can fail remembers that for its owner.
+pub trait Sink {
+    /// Takes the next bytes.
+    fn put(&mut self, bytes: &[u8]);
+}
+
+impl<F: FnMut(&[u8])> Sink for F {
+    fn put(&mut self, bytes: &[u8]) {
+        self(bytes);
+    }
+}
+
+#[cfg(feature = "alloc")]
+impl Sink for alloc::vec::Vec<u8> {
+    #[inline]
+    fn put(&mut self, bytes: &[u8]) {
+        self.extend_from_slice(bytes);
+    }
+}
+
+/// Escapes whatever passes through, so that it stays text inside a JSON string.
+pub(crate) struct Escaper<'a>(pub &'a mut dyn Sink);
+
+impl Sink for Escaper<'_> {
+    fn put(&mut self, text: &[u8]) {
+        escaped(self.0, text);
+    }
+}
+
+/// Writes `text` as a JSON string.
+pub(crate) fn string(out: &mut dyn Sink, text: &str) {
+    out.put(b"\"");
+    escaped(out, text.as_bytes());
+    out.put(b"\"");
+}
+
+/// Writes `text` as the content of a JSON string.
+pub(crate) fn escaped(out: &mut dyn Sink, mut text: &[u8]) {
+    loop {
+        let (run, special) = text.split_at(plain_end(text, 0).min(text.len()));
+        out.put(run);
+        let Some((&byte, rest)) = special.split_first() else { return };
+        match byte {
+            b'"' | b'\\' => out.put(&[b'\\', byte]),
+            b'\n' => out.put(b"\\n"),
+            b'\r' => out.put(b"\\r"),
+            b'\t' => out.put(b"\\t"),
+            _ => {
+                let low = b"0123456789abcdef"[usize::from(byte & 15)];
+                out.put(&[b'\\', b'u', b'0', b'0', b'0' + (byte >> 4), low]);
+            }
+        }
+        text = rest;
+    }
+}
+
+/// Writes a whole number in decimal.
+pub(crate) fn number(out: &mut dyn Sink, mut number: usize) {
+    let mut digits = [0; 20];
+    let mut used = 0;
+    for digit in digits.iter_mut().rev() {
+        *digit = b'0' + (number % 10) as u8;
+        used += 1;
+        number /= 10;
+        if number == 0 {
+            break;
+        }
+    }
+    out.put(digits.get(digits.len() - used..).unwrap_or_default());
+}
+
+/// How many bytes `write` produces.
+pub(crate) fn measure(write: &mut dyn FnMut(&mut dyn Sink)) -> usize {
+    let mut len = 0;
+    write(&mut |bytes: &[u8]| len += bytes.len());
+    len
+}
+
+/// Copies checked JSON, with U+FFFD for invalid UTF-8 and lone surrogates, which the API refuses.
+pub(crate) fn clean(out: &mut dyn Sink, mut json: &[u8]) {
+    while let Some((at, len)) = first_flaw(json) {
+        out.put(json.get(..at).unwrap_or_default());
+        out.put(REPLACEMENT.as_bytes());
+        json = json.get(at + len..).unwrap_or_default();
+    }
+    out.put(json);
+}
+
+/// Whether [`clean`] would copy `json` unchanged.
+pub(crate) fn is_clean(json: &[u8]) -> bool {
+    // No early exit, so that the compiler vectorises it.
+    let pairs = json.iter().zip(json.get(1..).unwrap_or_default());
+    let unicode_escape = pairs.fold(false, |found, (&a, &b)| found | ((a == b'\\') & (b == b'u')));
+    if unicode_escape { first_flaw(json).is_none() } else { core::str::from_utf8(json).is_ok() }
+}
+
+fn first_flaw(json: &[u8]) -> Option<(usize, usize)> {
+    let mut at = 0;
+    loop {
+        at += json.get(at..)?.iter().position(|&byte| byte == b'\\' || !byte.is_ascii())?;
+        let rest = json.get(at..)?;
+        let (character, len) = first_char(rest)?;
+        let meant = rest.starts_with(REPLACEMENT.as_bytes()) || code_unit(rest) == Some(0xfffd);
+        if character == char::REPLACEMENT_CHARACTER && !meant {
+            return Some((at, len));
+        }
+        at += len;
+    }
+}
