@@ -8,3 +8,5 @@
 extern crate alloc;
 
 pub mod json;
+#[cfg(feature = "schema")]
+pub mod schema;
