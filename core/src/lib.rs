@@ -10,3 +10,5 @@ extern crate alloc;
 pub mod json;
 #[cfg(feature = "schema")]
 pub mod schema;
+#[cfg(feature = "testing")]
+pub mod testing;
