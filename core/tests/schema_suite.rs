@@ -1,7 +1,7 @@
 //! The checker against the JSON Schema Test Suite, draft 2020-12.
 #![cfg(feature = "schema")]
 
-use std::{env, fs, path::PathBuf};
+mod shared_data;
 
 use serde_json::Value;
 use toolturn::{json, schema};
@@ -29,17 +29,9 @@ fn is_published(schema: &Value, is_root: bool) -> bool {
 
 #[test]
 fn accepts_all_valid_instances_and_rejects_invalid_ones_under_published_keywords() {
-    let Some(shared) = env::var_os("TOOLTURN_SHARED") else {
-        assert!(env::var_os("CI").is_none(), "CI needs TOOLTURN_SHARED");
-        return eprintln!("skipped: TOOLTURN_SHARED is not set");
-    };
+    let Some(files) = shared_data::json_files("json-schema-suite") else { return };
     let (mut valid, mut published, mut other, mut other_rejected) = (0, 0, 0, 0);
-    for entry in fs::read_dir(PathBuf::from(shared).join("json-schema-suite")).unwrap() {
-        let path = entry.unwrap().path();
-        if path.extension().is_none_or(|extension| extension != "json") {
-            continue;
-        }
-        let text = fs::read(&path).unwrap();
+    for (path, text) in files {
         for group in json::parse(&text).unwrap().items() {
             let [rules, tests] = group.pick(&["schema", "tests"]);
             let covered = is_published(&serde_json::from_slice(rules.bytes()).unwrap(), true);

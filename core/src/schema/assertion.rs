@@ -13,7 +13,8 @@ impl<'a> Walk<'a, '_> {
     pub(super) fn holds(&mut self, keyword: Keyword, argument: Value<'a>, at: usize) -> Verdict {
         use Keyword::*;
         match (keyword, self.kind(at)) {
-            (Type, _) => any(one_or_many(argument), |name| self.has_type(name, at)),
+            (Type, _) if argument.kind() == Kind::String => self.has_type(argument, at),
+            (Type, _) => any(argument.items(), |name| self.has_type(name, at)),
             (Const, _) => self.equals(argument, at),
             (Enum, _) => any(argument.items(), |option| self.equals(option, at)),
             (MinLength | MaxLength, Kind::String) => {
@@ -50,10 +51,13 @@ impl<'a> Walk<'a, '_> {
     }
 
     fn has_type(&mut self, name: Value, at: usize) -> Verdict {
-        match TYPES.iter().find(|(known, _)| name.is(known)) {
+        match TYPES.iter().find(|(known, _)| same_text(name.text(), Str::escaped(known.as_bytes())))
+        {
             None => self.unchecked().map(|()| true),
             Some(&(_, kind)) if kind != self.kind(at) => Ok(false),
-            Some(("integer", _)) => Ok(self.number(at)?.is_integer()),
+            Some(("integer", _)) => {
+                Ok(self.value(at)?.as_u64().is_some() || self.number(at)?.is_integer())
+            }
             Some(_) => Ok(true),
         }
     }
@@ -109,11 +113,6 @@ fn any<'a>(values: Items<'a>, mut test: impl FnMut(Value<'a>) -> Verdict) -> Ver
         }
     }
     Ok(false)
-}
-
-/// An array's items, or any other value alone.
-pub(super) fn one_or_many(value: Value) -> Items {
-    if value.kind() == Kind::Array { value.items() } else { Items::of_list(value.bytes()) }
 }
 
 pub(super) fn member_named<'a>(object: Value<'a>, name: Str) -> Option<Value<'a>> {

@@ -1,6 +1,7 @@
 //! Exact arithmetic on the text of JSON numbers, whatever their size.
 
 use core::cmp::Ordering;
+use core::num::NonZeroU32;
 
 use crate::json::Value;
 
@@ -62,7 +63,7 @@ impl<'a> Decimal<'a> {
         let append = |number: u32, digit: u8| number * 10 + u32::from(digit);
         let small = |number: &u32| (1..u32::MAX / 10).contains(number);
         let modulus = divisor.digits().try_fold(0, |n, digit| Some(append(n, digit)).filter(small));
-        let modulus = modulus.filter(|&modulus| modulus > 0 && divisor.sign > 0)?;
+        let modulus = NonZeroU32::new(modulus?).filter(|_| divisor.sign > 0)?;
         let zeros = self.scale() - divisor.scale();
         // Zeros only add factors of 2 and 5, and the modulus has fewer than 32 of either.
         let padded = self.digits().chain(core::iter::repeat_n(0, zeros.clamp(0, 32) as usize));

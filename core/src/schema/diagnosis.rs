@@ -176,7 +176,7 @@ pub(super) fn referent<'a>(root: Value<'a>, mut schema: Value<'a>) -> Value<'a> 
         let mut target = None;
         for (key, argument) in schema.members() {
             match Keyword::of(key) {
-                Keyword::Other | Keyword::Nullable => {}
+                Keyword::Other | Keyword::Definitions | Keyword::Nullable => {}
                 Keyword::Ref => target = resolve(root, argument.text()),
                 Keyword::AllOf => target = sole_item(argument),
                 _ => return schema,
@@ -212,7 +212,8 @@ pub(super) fn tag_value<'a>(root: Value<'a>, branch: Value<'a>, name: Str) -> Op
     fixed_value(root, member_named(branch.get("properties")?, name)?)
 }
 
-fn fixed_value<'a>(root: Value<'a>, schema: Value<'a>) -> Option<Value<'a>> {
+/// The one value that a schema allows.
+pub(super) fn fixed_value<'a>(root: Value<'a>, schema: Value<'a>) -> Option<Value<'a>> {
     let [constant, options] = referent(root, schema).pick(&["const", "enum"]);
     if constant.kind() == Kind::Null { sole_item(options) } else { Some(constant) }
 }

@@ -1,8 +1,8 @@
 //! Puts faults into words for the model.
 
 use super::Mismatch;
-use super::assertion::{member_named, one_or_many};
-use super::diagnosis::{Diagnosis, common_tag, each_branch, referent, tag_value};
+use super::assertion::member_named;
+use super::diagnosis::{Diagnosis, common_tag, each_branch, fixed_value, referent, tag_value};
 use super::vocabulary::Keyword;
 use super::walk::{Fault, Rule, value_at};
 use crate::json::string::first_char;
@@ -147,7 +147,10 @@ impl<'a> Text<'a, '_> {
     }
 
     fn branches(&mut self, union: Value<'a>) {
-        let mut options = List::new("", " or ");
+        let (root, mut all_fixed) = (self.root, true);
+        each_branch(root, union, &mut |branch| all_fixed &= fixed_value(root, branch).is_some());
+        let mut options =
+            if all_fixed { List::new("one of ", ", ") } else { List::new("", " or ") };
         each_branch(self.root, union, &mut |branch| options.next(self).outline(branch));
     }
 
@@ -200,7 +203,8 @@ impl<'a> Text<'a, '_> {
             }
         } else if keyword == Keyword::Type {
             let mut types = List::new("", " or ");
-            one_or_many(argument).for_each(|name| types.next(self).source(name.text().raw()));
+            let names = argument.items().chain(argument.as_str().map(|_| argument));
+            names.for_each(|name| types.next(self).source(name.text().raw()));
         } else if keyword == Keyword::Enum {
             let several = argument.items().nth(1).is_some();
             let mut options = List::new(if several { "one of " } else { "" }, ", ");

@@ -32,6 +32,8 @@ pub(crate) enum Keyword {
     OneOf,
     Ref,
     Id,
+    /// `$defs` or `definitions`.
+    Definitions,
     /// Not checked, and it hides which properties are additional.
     PatternProperties,
     /// Restricts values, but is not checked.
@@ -56,6 +58,7 @@ const KEYWORDS: &[(&str, Keyword)] = &[
     ("anyOf", Keyword::AnyOf),
     ("minimum", Keyword::Minimum),
     ("maximum", Keyword::Maximum),
+    ("$defs", Keyword::Definitions),
     ("format", Keyword::Unchecked),
     ("minLength", Keyword::MinLength),
     ("maxLength", Keyword::MaxLength),
@@ -72,6 +75,7 @@ const KEYWORDS: &[(&str, Keyword)] = &[
     ("minProperties", Keyword::MinProperties),
     ("maxProperties", Keyword::MaxProperties),
     ("nullable", Keyword::Nullable),
+    ("definitions", Keyword::Definitions),
     ("$id", Keyword::Id),
     ("patternProperties", Keyword::PatternProperties),
     ("propertyNames", Keyword::Unchecked),
@@ -104,12 +108,14 @@ const MAX_REFERENCE: usize = 256;
 
 impl Keyword {
     pub(crate) fn of(key: Str) -> Self {
-        let mut known = KEYWORDS.iter();
-        let found = if key.has_escapes() {
-            known.find(|(name, _)| key.is(name))
-        } else {
-            known.find(|(name, _)| name.as_bytes() == key.raw())
-        };
+        let raw = key.raw();
+        // Few names share a length and a first byte, so few are compared in full.
+        let spelt =
+            |name: &[u8]| name.len() == raw.len() && name.first() == raw.first() && name == raw;
+        let mut found = KEYWORDS.iter().find(|(name, _)| spelt(name.as_bytes()));
+        if found.is_none() && key.has_escapes() {
+            found = KEYWORDS.iter().find(|(name, _)| key.is(name));
+        }
         found.map_or(Self::Other, |&(_, keyword)| keyword)
     }
 
@@ -117,7 +123,7 @@ impl Keyword {
     pub(crate) fn takes(self, argument: Value) -> bool {
         let kind = argument.kind();
         match self {
-            Self::Const | Self::Other => true,
+            Self::Const | Self::Definitions | Self::Other => true,
             Self::Unchecked | Self::PatternProperties => false,
             Self::Type => matches!(kind, Kind::String | Kind::Array),
             Self::Ref | Self::Id => kind == Kind::String,

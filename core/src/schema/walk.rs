@@ -5,10 +5,11 @@
 //! set, which means that a keyword was left unchecked.
 
 use super::Mismatch;
+use super::assertion::member_named;
 use super::budget::Budget;
 use super::container::Shape;
 use super::vocabulary::{Keyword, opens_scope, resolve};
-use crate::json::{Items, Kind, Value};
+use crate::json::{Items, Kind, Str, Value};
 
 /// How many references in a row may lead to nothing but another reference.
 pub(super) const MAX_HOPS: usize = 32;
@@ -45,17 +46,6 @@ pub(super) enum Rule {
 /// Takes each fault, and returns an error to end the walk.
 pub(super) type Observer<'a, 'o> = &'o mut dyn FnMut(Fault<'a>) -> Outcome;
 
-/// Whether a union's branches get a shallow look before they are followed.
-///
-/// Without it, a recursive union whose tag comes after its children takes exponential time. With
-/// it, children are read twice. So a check starts without, and starts again if that wastes work.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Screening {
-    Off,
-    Needed,
-    On,
-}
-
 pub(super) struct Walk<'a, 'o> {
     root: Value<'a>,
     pub text: &'a [u8],
@@ -69,7 +59,13 @@ pub(super) struct Walk<'a, 'o> {
     pub shallow: Option<usize>,
     /// The start and end of the value that was measured last.
     pub measured: (usize, usize),
-    screening: Screening,
+    /// Whether a union's branches get a shallow look before they are followed.
+    ///
+    /// Without it, a recursive union whose tag comes after its children takes exponential time.
+    /// With it, children are read twice. So a check starts without, and starts again if it must.
+    screening: bool,
+    /// The root's `$defs` or `definitions`, with that key.
+    definitions: (Str<'a>, Value<'a>),
     /// Recent references and their targets.
     targets: [(&'a [u8], Value<'a>); 8],
     oldest_target: usize,
@@ -80,7 +76,9 @@ pub(super) struct Walk<'a, 'o> {
 struct Deferred<'a> {
     shape: Shape<'a>,
     reference: Option<Value<'a>>,
-    combines: bool,
+    all_of: Option<Value<'a>>,
+    any_of: Option<Value<'a>>,
+    one_of: Option<Value<'a>>,
 }
 
 impl<'a, 'o> Walk<'a, 'o> {
@@ -94,22 +92,21 @@ impl<'a, 'o> Walk<'a, 'o> {
             scoped: false,
             shallow: None,
             measured: (0, instance.bytes().len()),
-            screening: Screening::On,
+            screening: true,
+            definitions: (Str::default(), Value::NULL),
             targets: [(&[], Value::NULL); 8],
             oldest_target: 0,
         }
     }
 
     pub(super) fn check(root: Value<'a>, instance: Value<'a>) -> Outcome {
-        let mut screening = Screening::Off;
-        loop {
-            let mut walk = Self { screening, ..Self::new(root, instance) };
-            let outcome = walk.apply(root, 0);
-            if walk.screening != Screening::Needed {
-                return outcome;
-            }
-            screening = Screening::On;
+        let mut walk = Self::new(root, instance);
+        walk.screening = false;
+        match walk.apply(root, 0) {
+            Err(Mismatch::TooComplex | Mismatch::TooDeep) => walk = Self::new(root, instance),
+            outcome => return outcome,
         }
+        walk.apply(root, 0)
     }
 
     /// Applies `schema` to the value at offset `at`.
@@ -128,8 +125,8 @@ impl<'a, 'o> Walk<'a, 'o> {
             let mut deferred = Deferred::default();
             self.read_keywords(schema, at, &mut deferred)?;
             self.container(&deferred.shape, at)?;
-            if deferred.combines {
-                self.combine(schema, at)?;
+            if deferred.all_of.or(deferred.any_of).or(deferred.one_of).is_some() {
+                self.combine(&deferred, at)?;
             }
             let Some(reference) = deferred.reference else { return Ok(()) };
             let Some(target) = self.target(reference) else { return self.unchecked() };
@@ -151,6 +148,7 @@ impl<'a, 'o> Walk<'a, 'o> {
             // Drafts disagree on whether `nullable` overrides the keywords beside it.
             return self.unchecked();
         }
+        let is_root = schema.bytes().len() == self.root.bytes().len();
         for (key, argument) in schema.members() {
             match Keyword::of(key) {
                 Keyword::Other => {}
@@ -159,11 +157,11 @@ impl<'a, 'o> Walk<'a, 'o> {
                     later.shape.note_unchecked(keyword);
                 }
                 Keyword::Ref => later.reference = Some(argument),
-                Keyword::AllOf | Keyword::AnyOf | Keyword::OneOf => later.combines = true,
-                Keyword::Id => {
-                    let nested = schema.bytes().len() < self.root.bytes().len();
-                    self.scoped |= nested && opens_scope(argument);
-                }
+                Keyword::AllOf => later.all_of = Some(argument),
+                Keyword::AnyOf => later.any_of = Some(argument),
+                Keyword::OneOf => later.one_of = Some(argument),
+                Keyword::Id => self.scoped |= !is_root && opens_scope(argument),
+                Keyword::Definitions if is_root => self.definitions = (key, argument),
                 keyword if later.shape.note(keyword, argument, kind) => {}
                 keyword => {
                     if !self.holds(keyword, argument, at)? {
@@ -176,20 +174,18 @@ impl<'a, 'o> Walk<'a, 'o> {
     }
 
     #[inline(never)]
-    fn combine(&mut self, schema: Value<'a>, at: usize) -> Outcome {
-        for (key, branches) in schema.members() {
-            match Keyword::of(key) {
-                keyword if !keyword.takes(branches) => {}
-                Keyword::AllOf => branches.items().try_for_each(|each| self.apply(each, at))?,
-                keyword @ (Keyword::AnyOf | Keyword::OneOf) => {
-                    let observer = self.observer.take();
-                    let broken = self.union(branches, keyword == Keyword::OneOf, at);
-                    self.observer = observer;
-                    if let Some(rule) = broken? {
-                        self.fault(rule, at, branches)?;
-                    }
-                }
-                _ => {}
+    fn combine(&mut self, keywords: &Deferred<'a>, at: usize) -> Outcome {
+        for branch in keywords.all_of.unwrap_or(Value::NULL).items() {
+            self.apply(branch, at)?;
+        }
+        for exclusive in [false, true] {
+            let union = if exclusive { keywords.one_of } else { keywords.any_of };
+            let Some(branches) = union else { continue };
+            let observer = self.observer.take();
+            let broken = self.union(branches, exclusive, at);
+            self.observer = observer;
+            if let Some(rule) = broken? {
+                self.fault(rule, at, branches)?;
             }
         }
         Ok(())
@@ -225,7 +221,7 @@ impl<'a, 'o> Walk<'a, 'o> {
 
     fn attempt(&mut self, branch: Value<'a>, at: usize) -> Outcome {
         let nests = matches!(self.kind(at), Kind::Object | Kind::Array);
-        if nests && self.screening == Screening::On && self.shallow.is_none() {
+        if nests && self.screening && self.shallow.is_none() {
             self.shallow = Some(at);
             let outcome = self.apply(branch, at);
             self.shallow = None;
@@ -235,8 +231,7 @@ impl<'a, 'o> Walk<'a, 'o> {
         let steps = self.budget.steps_left();
         let outcome = self.apply(branch, at);
         let wasteful = nests && steps.abs_diff(self.budget.steps_left()) > MAX_WASTE;
-        if outcome == Err(Mismatch::Invalid) && wasteful && self.screening == Screening::Off {
-            self.screening = Screening::Needed;
+        if outcome == Err(Mismatch::Invalid) && wasteful && !self.screening {
             return Err(Mismatch::TooComplex);
         }
         outcome
@@ -250,10 +245,20 @@ impl<'a, 'o> Walk<'a, 'o> {
         if let Some(&(_, target)) = self.targets.iter().find(|(key, _)| *key == reference.bytes()) {
             return Some(target);
         }
-        let target = resolve(self.root, reference.text())?;
+        let target =
+            self.definition(reference.text()).or_else(|| resolve(self.root, reference.text()))?;
         self.oldest_target = (self.oldest_target + 1) % self.targets.len();
         *self.targets.get_mut(self.oldest_target)? = (reference.bytes(), target);
         Some(target)
+    }
+
+    /// A short cut for `#/$defs/Name`, which saves reading the root again.
+    fn definition(&self, reference: Str) -> Option<Value<'a>> {
+        let (key, definitions) = self.definitions;
+        let name =
+            reference.raw().strip_prefix(b"#/")?.strip_prefix(key.raw())?.strip_prefix(b"/")?;
+        let plain = !name.iter().any(|byte| matches!(byte, b'/' | b'~' | b'%' | b'\\'));
+        member_named(definitions, Str::escaped(name)).filter(|_| plain)
     }
 
     pub(super) fn unchecked(&mut self) -> Outcome {
