@@ -11,6 +11,7 @@
 //! # Ok::<(), toolturn::json::Error>(())
 //! ```
 
+pub(crate) mod erase;
 pub(crate) mod scan;
 pub(crate) mod string;
 pub(crate) mod value;

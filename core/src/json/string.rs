@@ -78,7 +78,9 @@ impl<'a> Str<'a> {
         }
     }
 
-    /// Writes the text with its escapes resolved and all other bytes as they are.
+    /// Writes a piece of JSON text that was sent inside a string.
+    ///
+    /// Half a surrogate pair stays an escape, so that it meets its other half in the next piece.
     #[inline]
     pub(crate) fn unescape(self, out: &mut (impl Sink + ?Sized)) {
         let mut rest = self.0;
@@ -86,9 +88,41 @@ impl<'a> Str<'a> {
             let (run, escape) = rest.split_at(plain_end(rest, 0).min(rest.len()));
             out.put(run);
             let Some((character, len)) = first_char(escape) else { return };
-            out.put(character.encode_utf8(&mut [0; 4]).as_bytes());
+            match character {
+                '\0'..='\x7f' => out.put(&[character as u8]),
+                char::REPLACEMENT_CHARACTER => out.put(escape.get(..len).unwrap_or_default()),
+                _ => out.put(character.encode_utf8(&mut [0; 4]).as_bytes()),
+            }
             rest = escape.get(len..).unwrap_or_default();
         }
+    }
+
+    /// The start of the decoded text, enough for a keyword or a media type.
+    pub(crate) fn decode_short(self) -> heapless::String<32> {
+        let mut text = heapless::String::new();
+        let _ = self.chars().try_for_each(|character| text.push(character));
+        text
+    }
+
+    /// The string less an escape at its end that more text may yet complete.
+    pub(crate) fn settled(self) -> Self {
+        let mut text = self.0;
+        // At most a cut escape, and before it the first half of a surrogate pair.
+        for _ in 0..2 {
+            let near_end = text.len().saturating_sub(6)..text.len();
+            let Some(at) = near_end.rev().find(|&at| text.get(at) == Some(&b'\\')) else { break };
+            let (before, escape) = text.split_at(at);
+            let open = match escape {
+                [_] => true,
+                [_, b'u', ..] => matches!(code_unit(escape), None | Some(0xd800..0xdc00)),
+                _ => false,
+            };
+            if !open || ends_in_backslash(before) {
+                break;
+            }
+            text = before;
+        }
+        Self(text)
     }
 
     /// Appends the decoded text to `text`.
@@ -105,6 +139,11 @@ impl<'a> Str<'a> {
         self.push_to(&mut text);
         text
     }
+}
+
+/// Whether the byte after `text` is escaped.
+pub(crate) fn ends_in_backslash(text: &[u8]) -> bool {
+    text.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
 }
 
 /// White space as the widest of the servers' languages counts it.

@@ -5,6 +5,7 @@ use core::ops::Range;
 
 use super::Str;
 use super::scan::{plain_end, skip_space};
+use super::string::ends_in_backslash;
 
 /// The text of one valid JSON value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +30,17 @@ impl<'a> Value<'a> {
     /// Wraps text that was checked before. Anything else gives odd answers, but no panic.
     pub(crate) const fn trusted(text: &'a [u8]) -> Self {
         Self(text)
+    }
+
+    /// As [`trusted`](Self::trusted), for the host's text, which may have space around it.
+    pub(crate) const fn of_text(text: &'a str) -> Self {
+        Self(text.as_bytes().trim_ascii())
+    }
+
+    /// An object's member, or `null`.
+    pub(crate) fn at(self, key: &str) -> Self {
+        let [value] = self.pick(&[key]);
+        value
     }
 
     /// The value exactly as it was written.
@@ -239,8 +251,6 @@ fn after_string(text: &[u8], at: usize) -> usize {
 
 fn after_long_string(text: &[u8], start: usize) -> usize {
     let rest = text.get(start..).unwrap_or_default();
-    let unescaped = |&quote: &usize| {
-        rest.iter().take(quote).rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0
-    };
+    let unescaped = |&quote: &usize| !ends_in_backslash(rest.get(..quote).unwrap_or_default());
     memchr::memchr_iter(b'"', rest).find(unescaped).map_or(text.len(), |quote| start + quote + 1)
 }

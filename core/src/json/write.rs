@@ -2,6 +2,7 @@
 
 use super::scan::plain_end;
 use super::string::{REPLACEMENT, code_unit, first_char};
+use super::{Str, Value};
 
 /// Somewhere to write bytes. A sink that can fail remembers that for its owner.
 pub trait Sink {
@@ -22,6 +23,9 @@ impl Sink for alloc::vec::Vec<u8> {
         self.extend_from_slice(bytes);
     }
 }
+
+/// Writes something when it is given a sink.
+pub(crate) type Fill<'a> = &'a mut dyn FnMut(&mut dyn Sink);
 
 /// Escapes whatever passes through, so that it stays text inside a JSON string.
 pub(crate) struct Escaper<'a>(pub &'a mut dyn Sink);
@@ -74,8 +78,37 @@ pub(crate) fn number(out: &mut dyn Sink, mut number: usize) {
     out.put(digits.get(digits.len() - used..).unwrap_or_default());
 }
 
+/// Writes the members of `object` that `keep` accepts, each after a comma.
+pub(crate) fn members(out: &mut dyn Sink, object: Value, keep: &mut dyn FnMut(Str, Value) -> bool) {
+    for (key, value) in object.members().filter(|&(key, value)| keep(key, value)) {
+        out.put(b",");
+        self::key(out, key);
+        clean(out, value.bytes());
+    }
+}
+
+/// Writes a key and its colon.
+pub(crate) fn key(out: &mut dyn Sink, key: Str) {
+    out.put(b"\"");
+    clean(out, key.raw());
+    out.put(b"\":");
+}
+
+/// Writes an object less its closing brace, so that more members can follow, and less the members
+/// that are `null`, which SDKs write for "absent" and the API often refuses.
+pub(crate) fn open_object(out: &mut dyn Sink, object: Value) {
+    let mut separator: &[u8] = b"{";
+    for (name, value) in object.members() {
+        if !value.is_null() {
+            out.put(core::mem::replace(&mut separator, b","));
+            key(out, name);
+            clean(out, value.bytes());
+        }
+    }
+}
+
 /// How many bytes `write` produces.
-pub(crate) fn measure(write: &mut dyn FnMut(&mut dyn Sink)) -> usize {
+pub(crate) fn measure(write: Fill) -> usize {
     let mut len = 0;
     write(&mut |bytes: &[u8]| len += bytes.len());
     len
@@ -83,6 +116,9 @@ pub(crate) fn measure(write: &mut dyn FnMut(&mut dyn Sink)) -> usize {
 
 /// Copies checked JSON, with U+FFFD for invalid UTF-8 and lone surrogates, which the API refuses.
 pub(crate) fn clean(out: &mut dyn Sink, mut json: &[u8]) {
+    if is_clean(json) {
+        return out.put(json);
+    }
     while let Some((at, len)) = first_flaw(json) {
         out.put(json.get(..at).unwrap_or_default());
         out.put(REPLACEMENT.as_bytes());

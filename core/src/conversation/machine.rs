@@ -1,0 +1,356 @@
+//! The transitions.
+//!
+//! ```text
+//!            say, resume             Send
+//!    Idle ───────────────▶ Ready ───────────▶ InFlight ──────────────┐
+//!                         ▲ ▲ ▲                │ │ │                 │ an answer, a cut,
+//!                         │ │ └─ Backoff ◀─────┘ │ │ calls           │ a refusal, a failure
+//!                         │ │          a fault   │ │                 │ for good
+//!                         │ └────────────────────┘ ▼                 │
+//!                         │  a pause, or a queued  Calling           │
+//!                         │  message               │ │ held or       ▼
+//!                         └────────────────────────┘ └ deferred ─▶ Stopping ─▶ Stopped
+//!                             every call settled                   (until no     Done
+//!                                                                  tool runs)
+//!
+//!    Any running phase ── cancel, a limit ──▶ Stopping
+//!    Stopped ── say, resume, a decision or a result that it waits for ──▶ Ready or Calling
+//! ```
+//!
+//! Only `poll` knows the time, so an input that starts a wait leaves it to the next poll to set
+//! the timer. Nothing that the host is told to do happens inside an input.
+
+use super::Conversation;
+use super::step::{Abort, Attempt, Step, Stop};
+use crate::buffer::Region;
+use crate::dialect::{Ending, Fault};
+use crate::error::{Cause, Error};
+use crate::failure::FailureKind;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Phase {
+    /// No run has started, or the history was just replaced.
+    Idle,
+    /// The next poll sends a request.
+    Ready,
+    /// Waiting to send it again.
+    Backoff,
+    InFlight,
+    /// Some call of the latest reply has no result.
+    Calling,
+    /// Waiting for aborted calls.
+    Stopping(Stop),
+    Stopped(Stop),
+}
+
+impl Phase {
+    pub fn is_running(self) -> bool {
+        matches!(self, Self::Ready | Self::Backoff | Self::InFlight | Self::Calling)
+    }
+
+    pub fn awaits_host(self) -> bool {
+        matches!(self, Self::Stopped(stop) if stop.awaits_host())
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Checkpoints {
+    are_on: bool,
+    /// Whether something has happened that a crash must not undo.
+    pub is_due: bool,
+    pub is_saving: bool,
+}
+
+impl Conversation<'_> {
+    /// Says what to do next. `now_ms` is any clock that never runs backwards.
+    ///
+    /// Call it after every input, and again after every step but `Wait` and `Done`.
+    pub fn poll(&mut self, now_ms: u64) -> Step {
+        self.now = now_ms.max(self.now);
+        self.time_results();
+        if self.phase.is_running() {
+            self.run.tick(self.now);
+        }
+        loop {
+            if let Some(step) = self.advance() {
+                return step;
+            }
+        }
+    }
+
+    /// Makes one transition, or finds the step that the machine waits on.
+    fn advance(&mut self) -> Option<Step> {
+        if let Some(abort) = self.next_abort() {
+            return Some(Step::Abort(abort));
+        }
+        if self.phase != Phase::InFlight {
+            self.apply_next_config();
+        }
+        if self.phase.is_running() && self.run_deadline().is_some_and(|at| at <= self.now) {
+            self.halt(Stop::Deadline);
+            return None;
+        }
+        if self.calls.deadline.is_some_and(|at| at <= self.now) {
+            self.on_call_deadline();
+            return None;
+        }
+        if self.checkpoints.is_saving {
+            return Some(self.wait(None));
+        }
+        match self.phase {
+            Phase::Idle => Some(Step::Wait(None)),
+            Phase::Ready => self.when_ready(),
+            Phase::Backoff => self.when_backing_off(),
+            Phase::InFlight => self.when_in_flight(),
+            Phase::Calling => self.when_calling(),
+            Phase::Stopping(_) if self.calls.running > 0 => Some(self.wait(None)),
+            Phase::Stopping(stop) => {
+                self.phase = Phase::Stopped(stop);
+                None
+            }
+            Phase::Stopped(stop) => self.checkpoint().or(Some(Step::Done(stop))),
+        }
+    }
+
+    fn when_ready(&mut self) -> Option<Step> {
+        if let Some(stop) = self.exhausted() {
+            self.stop(stop);
+            return None;
+        }
+        self.checkpoint().or_else(|| {
+            let attempt = self.prepare_request();
+            self.phase = Phase::InFlight;
+            Some(Step::Send(attempt))
+        })
+    }
+
+    fn when_backing_off(&mut self) -> Option<Step> {
+        let delay = self.flight.retry_delay_ms.into();
+        let until = *self.flight.timer.get_or_insert(self.now.saturating_add(delay));
+        if self.now < until {
+            return Some(self.wait(Some(until)));
+        }
+        self.phase = Phase::Ready;
+        None
+    }
+
+    fn when_in_flight(&mut self) -> Option<Step> {
+        let patience = self.idle_timeout_ms().into();
+        let until = *self.flight.timer.get_or_insert(self.now.saturating_add(patience));
+        if self.now < until {
+            return self.start_eager_call().or(Some(self.wait(Some(until))));
+        }
+        self.flight.needs_abort = true;
+        self.conclude_attempt(FailureKind::Stalled);
+        None
+    }
+
+    fn when_calling(&mut self) -> Option<Step> {
+        if let Some(step) = self.vet_calls().or_else(|| self.hand_out()) {
+            return Some(step);
+        }
+        if self.calls.unsettled == 0 {
+            self.phase = Phase::Ready;
+            if self.is_repeating() {
+                self.stop(Stop::RepeatedCalls);
+            }
+            None
+        } else if self.calls.running + self.calls.reviewing > 0 {
+            self.checkpoint().or(Some(self.wait(None)))
+        } else {
+            self.stop(if self.calls.held > 0 { Stop::NeedsApproval } else { Stop::NeedsResults });
+            None
+        }
+    }
+
+    /// A whole reply is in: its stop reason decides first, and its content second.
+    pub(super) fn on_reply(&mut self) -> Result<(), Fault> {
+        let has_calls = self.flight.reply.calls > 0;
+        let ending = self.flight.reply.ending;
+        let stop = match ending {
+            Ending::SchemaFailure => return Err(Fault::Kind(FailureKind::SchemaEnforcement)),
+            Ending::Calls if has_calls => None,
+            Ending::Pause => None,
+            Ending::Answer | Ending::Calls => Some(Stop::EndTurn),
+            Ending::StopSequence => Some(Stop::StopSequence),
+            Ending::MaxTokens => Some(Stop::MaxTokens),
+            Ending::ContextWindow => Some(Stop::ContextWindow),
+            Ending::Refusal => Some(Stop::Refusal),
+            Ending::Timeout | Ending::Unknown => Some(Stop::Other),
+        };
+        let is_cut = matches!(ending, Ending::MaxTokens | Ending::ContextWindow | Ending::Timeout);
+        if ending == Ending::Refusal || (is_cut && has_calls) {
+            self.drop_reply();
+        } else {
+            let is_stored = self.commit_reply(stop.is_none())?;
+            // With nothing stored, asking again can help after a cut but not after an answer.
+            self.index.awaits_reply = stop.is_none() || (is_cut && !is_stored);
+        }
+        self.count_turn();
+        match stop {
+            None if ending == Ending::Pause && !has_calls => self.phase = Phase::Ready,
+            None => match self.exhausted() {
+                Some(limit) => self.stop(limit),
+                None => self.phase = Phase::Calling,
+            },
+            Some(stop) if stop.is_answer() => self.on_answer(stop),
+            Some(stop) => self.stop(stop),
+        }
+        if ending != Ending::Calls {
+            self.close_open_calls();
+        }
+        Ok(())
+    }
+
+    fn on_answer(&mut self, stop: Stop) {
+        if self.buffer.len(Region::Queue) > 0 {
+            self.index.starts_turn = true;
+            self.phase = Phase::Ready;
+            return;
+        }
+        #[cfg(feature = "schema")]
+        match self.check_output() {
+            Ok(true) => {}
+            Ok(false) => return self.phase = Phase::Ready,
+            Err(fault) => return self.give_up(fault),
+        }
+        self.stop(stop);
+    }
+
+    /// An attempt has failed, and is void.
+    pub(super) fn on_fault(&mut self, fault: Fault) {
+        self.roll_back();
+        let kind = self.record_trouble(fault);
+        if self.trim_for(kind) {
+            self.phase = Phase::Ready;
+        } else if self.plan_retry(kind) {
+            self.phase = Phase::Backoff;
+        } else {
+            self.stop(stop_for(kind));
+        }
+    }
+
+    /// Ends the run over something that no retry can mend.
+    pub(super) fn give_up(&mut self, fault: Fault) {
+        let kind = self.record_trouble(fault);
+        self.halt(stop_for(kind));
+    }
+
+    fn stop(&mut self, stop: Stop) {
+        self.phase = Phase::Stopping(stop);
+        self.checkpoints.is_due = true;
+        self.revision += 1;
+    }
+
+    /// Stops whatever is under way.
+    fn halt(&mut self, stop: Stop) {
+        if self.phase == Phase::InFlight {
+            self.abandon_attempt();
+        }
+        self.abort_calls(false);
+        self.stop(stop);
+    }
+
+    /// Stops the run now. Finished results are kept, running calls are aborted, and calls that have
+    /// not started wait for [`resume`](Self::resume). With no run under way it does nothing.
+    pub fn cancel(&mut self) {
+        let waits = matches!(self.phase, Phase::Stopping(stop) if stop.awaits_host());
+        if self.phase.is_running() || self.phase.awaits_host() || waits {
+            self.trouble = None;
+            self.halt(Stop::Cancelled);
+            self.suspend_open_calls();
+        }
+    }
+
+    /// Goes on after a stop, with a fresh allowance of turns, tokens, cost and time.
+    pub fn resume(&mut self) -> Result<(), Error> {
+        if !self.phase.is_running() {
+            Cause::Busy.unless(self.calls.running == 0)?;
+            let has_message = self.buffer.len(Region::Queue) > 0;
+            Cause::NeedsMessage.unless(self.index.awaits_reply || has_message)?;
+            self.index.starts_turn |= !self.index.awaits_reply;
+            self.reopen_calls();
+            self.start_run();
+        }
+        Ok(())
+    }
+
+    /// A user message has been queued.
+    pub(super) fn on_message(&mut self, interrupt: bool) {
+        if let (Phase::Stopping(stop), 0) = (self.phase, self.calls.running) {
+            self.phase = Phase::Stopped(stop);
+        }
+        if matches!(self.phase, Phase::Idle | Phase::Stopped(_)) && !self.phase.awaits_host() {
+            self.close_open_calls();
+            self.index.starts_turn = true;
+            self.start_run();
+        } else if interrupt && self.phase == Phase::InFlight {
+            self.flight.is_interrupted = true;
+        } else if interrupt {
+            self.interrupt_calls();
+            self.on_decision();
+        }
+    }
+
+    /// The host has decided on a call, or answered one.
+    pub(super) fn on_decision(&mut self) {
+        self.revision += 1;
+        if matches!(self.phase, Phase::Stopping(stop) | Phase::Stopped(stop) if stop.awaits_host())
+        {
+            self.start_run();
+        }
+    }
+
+    fn start_run(&mut self) {
+        self.renew_allowance();
+        self.trouble = None;
+        self.revision += 1;
+        self.phase = if self.calls.unsettled > 0 { Phase::Calling } else { Phase::Ready };
+    }
+
+    fn next_abort(&mut self) -> Option<Abort> {
+        if core::mem::take(&mut self.flight.needs_abort) {
+            return Some(Abort::Attempt(Attempt(self.flight.number)));
+        }
+        self.next_call_to_abort().map(Abort::Call)
+    }
+
+    fn wait(&self, until: Option<u64>) -> Step {
+        let run_deadline = self.run_deadline().filter(|_| self.phase.is_running());
+        Step::Wait([until, self.calls.deadline, run_deadline].into_iter().flatten().min())
+    }
+
+    pub(super) fn checkpoint(&mut self) -> Option<Step> {
+        let is_due = core::mem::take(&mut self.checkpoints.is_due);
+        self.checkpoints.is_saving = is_due && self.checkpoints.are_on;
+        self.checkpoints.is_saving.then_some(Step::Checkpoint)
+    }
+
+    /// Turns [`Step::Checkpoint`] on or off. If a save fails, [`cancel`](Self::cancel) and turn
+    /// them off: no tool starts.
+    pub fn set_checkpoints(&mut self, on: bool) {
+        self.checkpoints.are_on = on;
+        self.checkpoints.is_saving &= on;
+    }
+
+    /// Reports that the snapshot of a [`Step::Checkpoint`] is safely stored.
+    pub fn saved(&mut self) -> Result<(), Error> {
+        Cause::NoCheckpoint.unless(core::mem::take(&mut self.checkpoints.is_saving))
+    }
+
+    /// Why the latest run ended, unless one is under way or none has begun.
+    pub fn stopped(&self) -> Option<Stop> {
+        match self.phase {
+            Phase::Stopped(stop) => Some(stop),
+            _ => None,
+        }
+    }
+}
+
+const fn stop_for(kind: FailureKind) -> Stop {
+    match kind {
+        FailureKind::ContextWindow => Stop::ContextWindow,
+        FailureKind::OutOfSpace => Stop::OutOfSpace,
+        _ => Stop::Error,
+    }
+}

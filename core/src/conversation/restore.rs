@@ -1,0 +1,235 @@
+//! Starting from a snapshot or from someone else's messages. Neither is trusted.
+
+use twox_hash::XxHash32;
+
+use super::Conversation;
+use super::calls::{State, flag};
+use super::index::Survey;
+use super::machine::Phase;
+use super::retry::Trouble;
+use super::snapshot::{CALL, CALL_STATES, MAGIC, REGIONS, VERSION, bit, section};
+use super::step::{Outcome, Stop};
+use crate::buffer::Region;
+use crate::dialect::{MARK_SLOT, Part, Role};
+use crate::error::{Cause, Error, ErrorCode};
+use crate::failure::FailureKind;
+use crate::json::{self, Items, Kind, Sink, Value, write};
+use crate::options::Dialect;
+use crate::records::{self, Note};
+use crate::usage::Usd;
+
+const INCONSISTENT: Error = Cause::Inconsistent.error();
+
+/// The sections of a snapshot whose checksum and version are good.
+fn sections(snapshot: &[u8]) -> Result<&[u8], Error> {
+    Cause::NoSnapshot.unless(snapshot.iter().zip(MAGIC).all(|(a, b)| a == b))?;
+    let (covered, checksum) = snapshot.split_last_chunk().ok_or(Cause::Damaged.error())?;
+    let (version, sections) = covered
+        .get(MAGIC.len()..)
+        .and_then(<[u8]>::split_first_chunk)
+        .ok_or(Cause::Damaged.error())?;
+    Cause::Newer.unless(u32::from_le_bytes(*version) <= VERSION)?;
+    let is_intact = XxHash32::oneshot(0, covered) == u32::from_le_bytes(*checksum);
+    Cause::Damaged.unless(is_intact && records::are_whole(sections))?;
+    Cause::Newer.unless(records::read(sections).all(|(tag, _)| tag <= section::LAST))?;
+    Ok(sections)
+}
+
+/// The variant that a section names, unless the section is absent.
+fn named<T>(
+    sections: &[u8],
+    tag: u8,
+    from_name: fn(&str) -> Option<T>,
+) -> Result<Option<T>, Error> {
+    match core::str::from_utf8(records::find(sections, tag)).map_err(|_| INCONSISTENT)? {
+        "" => Ok(None),
+        name => from_name(name).map(Some).ok_or(Cause::Newer.error()),
+    }
+}
+
+fn is_json(text: &[u8]) -> bool {
+    json::parse_to_depth(text, json::MAX_DEPTH).is_ok() && write::is_clean(text)
+}
+
+/// Whether `list` is JSON objects, each straight after a comma.
+fn is_stored_list(list: &[u8]) -> bool {
+    let mut at = 0;
+    Items::of_list(list).all(|item| {
+        let range = item.range_in(list);
+        let is_next = list.get(at) == Some(&b',') && range.start == at + 1;
+        at = range.end;
+        is_next && item.kind() == Kind::Object && is_json(item.bytes())
+    }) && at == list.len()
+}
+
+impl Conversation<'_> {
+    /// Loads a snapshot into a new conversation.
+    ///
+    /// Policy comes from this conversation's options, but a held call stays held. If their `system`
+    /// or `tools` differ from the snapshot's, they take over as with [`configure`](Self::configure).
+    /// A request that was in flight is sent again. A call that had started stays open until
+    /// `answer`, `aborted` or [`recover`](Self::recover).
+    pub fn restore(mut self, snapshot: &[u8]) -> Result<Self, Error> {
+        self.load_snapshot(snapshot).map(|()| self)
+    }
+
+    /// As [`restore`](Self::restore), in place. After an error, the conversation is of no use.
+    #[doc(hidden)]
+    pub fn load_snapshot(&mut self, snapshot: &[u8]) -> Result<(), Error> {
+        Cause::NotEmpty.unless(self.buffer.used() == 0)?;
+        let sections = sections(snapshot)?;
+        let dialect = named(sections, section::DIALECT, Dialect::from_name)?.ok_or(INCONSISTENT)?;
+        Cause::OtherDialect.unless(dialect == self.dialect())?;
+        self.load_prefix(sections)?;
+        for (tag, region) in REGIONS {
+            let bytes = records::find(sections, tag);
+            Cause::Inconsistent.unless(match region {
+                Region::Notes => records::are_whole(bytes),
+                Region::Carried => {
+                    let is_string = |id| is_json(id) && Value::trusted(id).kind() == Kind::String;
+                    records::are_whole(bytes)
+                        && records::read(bytes)
+                            .all(|(tag, id)| tag == Note::Container as u8 && is_string(id))
+                }
+                Region::Answer => bytes.is_empty() || json::parse(bytes).is_ok(),
+                // Only ever shown, and perhaps cut short by a cancel.
+                Region::Original => true,
+                _ => is_stored_list(bytes),
+            })?;
+            self.buffer.push(region, bytes)?;
+        }
+        let survey = self.reindex().map_err(|error| match error.code() {
+            ErrorCode::OutOfSpace => error,
+            _ => INCONSISTENT,
+        })?;
+        self.load_calls(records::find(sections, section::CALLS), &survey)?;
+        self.load_counts(sections, &survey)?;
+        Cause::OptionMarks.unless(self.allows_marks(self.index.marks))
+    }
+
+    fn load_prefix(&mut self, sections: &[u8]) -> Result<(), Error> {
+        let prefix = records::find(sections, section::PREFIX);
+        let is_bound =
+            records::read(sections).any(|(tag, _)| REGIONS.contains(&(tag, Region::History)));
+        if is_bound && !self.config.has_prefix(prefix) {
+            // A prefix is the middle of a request, so it is checked as one.
+            self.buffer.write(Region::Prefix, &mut |_, out| {
+                out.put(br#"{"":0"#);
+                super::config::write_stored_prefix(prefix, b"", out);
+                out.put(b"0]}");
+            })?;
+            Cause::Inconsistent.unless(is_json(self.buffer.get(Region::Prefix)))?;
+            self.buffer.clear(Region::Prefix);
+            self.buffer.push(Region::Prefix, prefix)?;
+        }
+        const { assert!(MARK_SLOT == 0, "stored prefixes hold this byte") };
+        Ok(())
+    }
+
+    fn load_calls(&mut self, stored: &[u8], survey: &Survey) -> Result<(), Error> {
+        let (calls, rest) = stored.as_chunks::<CALL>();
+        Cause::Inconsistent.unless(rest.is_empty() && calls.len() == survey.unanswered)?;
+        self.bind_calls(self.index.reply.clone(), None)?;
+        Cause::Inconsistent.unless(self.calls.len == calls.len())?;
+        let mut at = 0usize;
+        for (index, &[state, outcome, flags, a, b, c, d, e, f, g, h]) in calls.iter().enumerate() {
+            let mut entry = self.entry(index);
+            self.buffer.reserved -= entry.reserve();
+            entry.state = *CALL_STATES.get(usize::from(state)).ok_or(INCONSISTENT)?;
+            entry.outcome = *Outcome::ALL.get(usize::from(outcome)).ok_or(INCONSISTENT)?;
+            entry.flags = entry.flags & !flag::TELL_READY | u16::from(flags);
+            entry.result_len = u32::from_le_bytes([a, b, c, d]);
+            entry.text_bytes = u32::from_le_bytes([e, f, g, h]);
+            self.buffer.reserved += entry.reserve();
+            let view = self.buffer.view();
+            let result =
+                view.slice(Region::Results, at..at.saturating_add(entry.result_len as usize));
+            at = at.saturating_add(entry.result_len as usize);
+            let is_own = |part| matches!(part, Part::Result { id } if id.raw() == entry.id(view));
+            Cause::Inconsistent.unless(match entry.state {
+                State::Settled => {
+                    let json = super::index::message(result);
+                    is_json(json.bytes()) && is_own(self.dialect().part(json))
+                }
+                _ => entry.result_len == 0 && !entry.has(flag::SUSPENDED),
+            })?;
+            self.update(&entry);
+        }
+        let has_stray_attachments = at == 0 && self.buffer.len(Region::Attachments) > 0;
+        Cause::Inconsistent.unless(at == self.buffer.len(Region::Results) && !has_stray_attachments)
+    }
+
+    fn load_counts(&mut self, sections: &[u8], survey: &Survey) -> Result<(), Error> {
+        let mut stored = records::find(sections, section::COUNTS).as_chunks().0.iter();
+        let mut next = || stored.next().map_or(0, |count| u64::from_le_bytes(*count));
+        let flags = next();
+        (self.revision, self.context_tokens) = (next() & (u64::MAX >> 1), next());
+        (self.flight.number, self.calls.first) = (next() as u32, next() as u32);
+        let (index, run) = (&mut self.index, &mut self.run);
+        index.first_mark = next() as u32;
+        index.open_server_calls = (next() as usize).min(survey.open_server_calls);
+        index.awaits_reply = flags & bit::AWAITS_REPLY != 0;
+        index.starts_turn = flags & bit::STARTS_TURN != 0;
+        index.is_choice_forced = flags & bit::IS_CHOICE_FORCED != 0;
+        for count in [&mut run.turns, &mut run.retries, &mut run.output_retries, &mut run.repeats] {
+            *count = next() as u32 & (u32::MAX >> 1);
+        }
+        (run.signature, run.elapsed_ms) = (next() as u32, next());
+        let [status, retry_after_ms, needed] = [next(), next(), next()].map(|n| n.checked_sub(1));
+        for usage in [&mut run.usage, &mut self.total_usage] {
+            usage.counts().into_iter().for_each(|count| *count = next());
+            usage.cost = next().checked_sub(1).map(Usd);
+        }
+        self.trouble =
+            named(sections, section::FAILURE, FailureKind::from_name)?.map(|kind| Trouble {
+                kind,
+                status: status.map(|status| status as u16),
+                retry_after_ms: retry_after_ms.map(|ms| ms as u32),
+                needed: needed.map(|needed| needed as usize),
+            });
+        self.phase = match named(sections, section::STOP, Stop::from_name)? {
+            Some(stop) => Phase::Stopped(stop),
+            None if flags & bit::IS_RUNNING == 0 => Phase::Idle,
+            None if self.calls.unsettled > 0 => Phase::Calling,
+            None => Phase::Ready,
+        };
+        let has_request = self.index.awaits_reply || self.buffer.len(Region::Queue) > 0;
+        let may_send = self.phase.is_running() || self.phase.awaits_host();
+        Cause::Inconsistent.unless(
+            (has_request || !may_send) && (survey.last_role.is_some() || !self.index.awaits_reply),
+        )
+    }
+
+    /// Starts a new conversation from a JSON array of messages in the dialect's own form.
+    ///
+    /// Calls at its end that have no results count as interrupted. Any other break in the pairing of
+    /// calls and results is an error. With `alloc`, pass a history of unknown origin through
+    /// `repair` first.
+    pub fn import(mut self, messages: &[u8]) -> Result<Self, Error> {
+        self.load_messages(messages).map(|()| self)
+    }
+
+    /// As [`import`](Self::import), in place. After an error, the conversation is of no use.
+    #[doc(hidden)]
+    pub fn load_messages(&mut self, messages: &[u8]) -> Result<(), Error> {
+        Cause::NotEmpty.unless(self.buffer.used() == 0)?;
+        let messages = Cause::BadMessage.parse(messages, Kind::Array)?;
+        self.buffer.write(Region::History, &mut |_, out| {
+            for message in messages.items() {
+                out.put(b",");
+                write::clean(out, message.bytes());
+            }
+        })?;
+        let survey = self.reindex()?;
+        self.bind_calls(self.index.reply.clone(), None)?;
+        Cause::Unpaired.unless(self.calls.len == survey.unanswered)?;
+        Cause::ContentMarks.unless(self.allows_marks(self.index.marks))?;
+        for index in self.unsent() {
+            self.close(self.entry(index), Outcome::Interrupted);
+        }
+        self.index.open_server_calls = survey.open_server_calls;
+        self.index.awaits_reply = survey.unanswered + survey.open_server_calls > 0
+            || survey.last_role.is_some_and(|role| role != Role::Assistant);
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! Reading the messages of a stored history.
+
+use crate::dialect::marks::Marks;
+use crate::dialect::{CallPart, Part, Role};
+use crate::json::{Kind, Str, Value, erase};
+
+pub(in crate::dialect) fn role(message: Value) -> Role {
+    let [role, content] = message.pick(&["role", "content"]);
+    let first = content.items().next();
+    if first.is_none() && content.text().is_blank() {
+        return Role::Invalid;
+    }
+    match role.text().raw() {
+        b"assistant" => Role::Assistant,
+        b"system" => Role::System,
+        b"user" if first.is_some_and(|block| block.at("type").is("tool_result")) => Role::Results,
+        b"user" => Role::User,
+        _ => Role::Invalid,
+    }
+}
+
+pub(in crate::dialect) fn parts<'a>(message: Value<'a>, each: &mut dyn FnMut(Value<'a>, Part<'a>)) {
+    // Our own replies start in a known way, which spares a pass over them.
+    let content = match message.bytes().strip_prefix(&super::REPLY_OPEN[1..]) {
+        Some(blocks) => crate::json::Items::of_list(blocks),
+        None => {
+            let content = message.at("content");
+            if let Some(text) = content.as_str() {
+                each(content, Part::Text(text));
+            }
+            content.items()
+        }
+    };
+    let blocks = content.take_while(|block| block.kind() == Kind::Object);
+    blocks.for_each(|block| each(block, part(block)));
+}
+
+pub(in crate::dialect) fn part(block: Value<'_>) -> Part<'_> {
+    let [kind, text, thinking, id, name, input, toolset, caller, answers] = block.pick(&[
+        "type",
+        "text",
+        "thinking",
+        "id",
+        "name",
+        "input",
+        "toolset_name",
+        "caller",
+        "tool_use_id",
+    ]);
+    match kind.text().raw() {
+        b"text" => Part::Text(text.text()),
+        b"thinking" => Part::Thinking(thinking.text()),
+        b"tool_use" => Part::Call(CallPart {
+            id: id.text(),
+            name: name.text(),
+            toolset: toolset.text(),
+            input,
+            from_code: caller.get("type").is_some_and(|caller| !caller.is("direct")),
+        }),
+        b"tool_result" => Part::Result { id: answers.text() },
+        kind if kind.ends_with(b"_tool_use") => Part::ServerCall,
+        _ if !answers.is_null() => Part::ServerResult,
+        _ => Part::Other,
+    }
+}
+
+pub(in crate::dialect) fn result_text(result: Value<'_>) -> Str<'_> {
+    result.at("content").text()
+}
+
+pub(in crate::dialect) fn marks_in(message: Value) -> Marks {
+    Marks::on_items(message.at("content"))
+}
+
+pub(super) fn is_thinking(block: Value) -> bool {
+    matches!(block.at("type").text().raw(), b"thinking" | b"redacted_thinking")
+}
+
+pub(in crate::dialect) fn erase_thinking(message: &mut [u8]) -> bool {
+    let content = Value::trusted(message).at("content");
+    if content.kind() != Kind::Array {
+        return true;
+    }
+    let range = content.range_in(message);
+    let blocks = message.get_mut(range.start + 1..range.end - 1).unwrap_or_default();
+    erase::retain(blocks, &mut |block, _| !is_thinking(block)) > 0
+}

@@ -1,0 +1,354 @@
+//! Reading a reply, streamed or whole.
+
+use super::block::{Block, CITATION_FENCE, Payload, clean_history};
+use super::facts::read_facts;
+use super::message::{is_thinking, part};
+use super::tidy::{Census, tidy};
+use super::{REPLY_OPEN, is_identifier};
+use crate::buffer::{Buffer, Region};
+use crate::dialect::{Ending, Fault, Part, Reply, Shown, Staging, errors};
+use crate::json::{Items, Kind, Sink, Str, Value};
+use crate::sse::Variable;
+
+const OUT_OF_ORDER: Fault = Fault::Malformed("stream events out of order");
+const NOT_A_REPLY: Fault = Fault::Malformed("not a message");
+
+#[derive(Debug, Default)]
+pub(crate) struct Reader {
+    has_started: bool,
+    open: Option<Open>,
+    census: Census,
+    /// Blocks whose stop event has not come. Some servers send them all at the end.
+    unstopped: usize,
+    /// How much of the message, and of the open block's deltas, the host has seen.
+    shown: usize,
+    shown_deltas: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Open {
+    block: Block,
+    /// Where the block starts within the message.
+    offset: usize,
+    index: u64,
+    kind: OpenKind,
+    payload: Option<Payload>,
+    has_citations: bool,
+    is_blank: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum OpenKind {
+    Text,
+    Thinking,
+    Call,
+    /// Shown to the host only once it is whole.
+    Other,
+}
+
+impl Reader {
+    pub fn body(&mut self, staging: &mut Staging, body: Value) -> Result<(), Fault> {
+        self.start_message(staging, body, true)?;
+        staging.reply.is_complete = true;
+        Ok(())
+    }
+
+    pub fn event<'a>(
+        &mut self,
+        staging: &mut Staging,
+        event: Value<'a>,
+    ) -> Result<Option<Variable<'a>>, Fault> {
+        let [kind, index, delta, block, message, usage, incomplete, error] = event.pick(&[
+            "type",
+            "index",
+            "delta",
+            "content_block",
+            "message",
+            "usage",
+            "incomplete",
+            "error",
+        ]);
+        let index = index.as_u64();
+        let is_open = self.open.is_some_and(|open| index.is_none_or(|index| index == open.index));
+        match kind.text().raw() {
+            b"error" => return Err(Fault::Kind(errors::read(staging.buffer, None, event))),
+            b"" if errors::is_error(error) => {
+                return Err(Fault::Kind(errors::read(staging.buffer, None, event)));
+            }
+            b"message_start" if !self.has_started => self.start_message(staging, message, false)?,
+            b"content_block_delta" if is_open => return self.delta(staging, delta),
+            b"content_block_delta" => self.late_delta(staging, index, delta)?,
+            b"content_block_start" if self.has_started => {
+                self.close_block(staging)?;
+                self.open_block(staging, index, block)?;
+                self.unstopped += 1;
+            }
+            b"content_block_stop" => {
+                self.unstopped = self.unstopped.saturating_sub(1);
+                if is_open && incomplete.as_bool() == Some(true) {
+                    self.drop_block(staging);
+                } else if is_open {
+                    self.close_block(staging)?;
+                }
+            }
+            b"message_delta" if self.has_started => read_facts(staging, delta, usage)?,
+            b"message_stop" if self.has_started => {
+                if self.unstopped > 0 && staging.reply.ending == Ending::Calls {
+                    return Err(OUT_OF_ORDER);
+                }
+                staging.reply.is_complete = true;
+            }
+            b"message_start" | b"content_block_start" | b"message_delta" | b"message_stop" => {
+                return Err(OUT_OF_ORDER);
+            }
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    fn start_message(
+        &mut self,
+        staging: &mut Staging,
+        message: Value,
+        is_whole: bool,
+    ) -> Result<(), Fault> {
+        let [content, usage, error] = message.pick(&["content", "usage", "error"]);
+        if errors::is_error(error) {
+            return Err(Fault::Kind(errors::read(staging.buffer, None, message)));
+        }
+        if is_whole && content.kind() != Kind::Array {
+            return Err(NOT_A_REPLY);
+        }
+        read_facts(staging, message, usage)?;
+        staging.buffer.push(Region::History, REPLY_OPEN)?;
+        self.has_started = true;
+        for block in content.items() {
+            self.open_block(staging, None, block)?;
+            self.close_block(staging)?;
+        }
+        self.shown = REPLY_OPEN.len();
+        Ok(())
+    }
+
+    fn open_block(
+        &mut self,
+        staging: &mut Staging,
+        index: Option<u64>,
+        json: Value,
+    ) -> Result<(), Fault> {
+        let census = &mut self.census;
+        let (mut kind, mut is_blank, mut fresh_id) = (OpenKind::Other, false, None);
+        census.ends_in_thinking = false;
+        match part(json) {
+            Part::Text(text) => (kind, is_blank) = (OpenKind::Text, text.is_blank()),
+            Part::Thinking(_) => (kind, census.ends_in_thinking) = (OpenKind::Thinking, true),
+            Part::Call(call) if call.name.is_empty() => return Err(NOT_A_REPLY),
+            Part::Call(call) => {
+                kind = OpenKind::Call;
+                fresh_id = staging.admit_id(call.id, is_identifier(call.id.raw()))?;
+            }
+            Part::ServerCall => {
+                census.server_calls += 1;
+                staging.reply.has_server_calls = true;
+            }
+            Part::ServerResult => census.server_results += 1,
+            Part::Result { .. } => return Err(NOT_A_REPLY),
+            Part::Other => match json.at("type").text().raw() {
+                b"" => return Err(NOT_A_REPLY),
+                b"fallback" => {
+                    census.fallbacks += 1;
+                    staging.reply.has_void_calls |= core::mem::take(&mut staging.reply.calls) > 0;
+                }
+                _ => census.ends_in_thinking = is_thinking(json),
+            },
+        }
+        let block = Block(staging.buffer.len(Region::History));
+        staging.buffer.write(Region::History, &mut |_, out| {
+            out.put(if census.blocks > 0 { b"," } else { b"" });
+            out.put(json.bytes());
+        })?;
+        if let Some(id) = fresh_id {
+            let quotes = block.set(staging.buffer, "id", br#""""#)?;
+            staging.buffer.insert(Region::History, quotes.start + 1, &id)?;
+        }
+        let (index, offset) =
+            (index.unwrap_or(census.blocks as u64), block.0 - staging.reply.start);
+        census.blocks += 1;
+        self.open = Some(Open {
+            block,
+            offset,
+            index,
+            kind,
+            payload: None,
+            has_citations: false,
+            is_blank,
+        });
+        Ok(())
+    }
+
+    fn delta<'a>(
+        &mut self,
+        staging: &mut Staging,
+        delta: Value<'a>,
+    ) -> Result<Option<Variable<'a>>, Fault> {
+        let open = self.open.as_mut().ok_or(OUT_OF_ORDER)?;
+        let [kind, text, thinking, input, citation] =
+            delta.pick(&["type", "text", "thinking", "partial_json", "citation"]);
+        let (payload, added) = match kind.text().raw() {
+            b"text_delta" => (Payload::Text, text),
+            b"thinking_delta" => (Payload::Thinking, thinking),
+            b"input_json_delta" => (Payload::Input, input),
+            b"citations_delta" if open.kind == OpenKind::Text => {
+                open.has_citations = true;
+                staging.buffer.write(Region::Delta, &mut |_, out| {
+                    let fence: &[u8] = &[CITATION_FENCE];
+                    [fence, citation.bytes(), fence].into_iter().for_each(|bytes| out.put(bytes));
+                })?;
+                return Ok(None);
+            }
+            _ => return assign(staging.buffer, open.block, delta).map(|()| None),
+        };
+        let expected = match open.kind {
+            OpenKind::Text => Payload::Text,
+            OpenKind::Thinking => Payload::Thinking,
+            OpenKind::Call => Payload::Input,
+            OpenKind::Other => open.payload.unwrap_or(payload),
+        };
+        let added = added.as_str().filter(|_| payload == expected).ok_or(OUT_OF_ORDER)?;
+        open.payload = Some(payload);
+        let is_json = payload == Payload::Input;
+        staging.buffer.write(Region::Delta, &mut |_, out| match is_json {
+            true => added.unescape(out),
+            false => out.put(added.raw()),
+        })?;
+        Ok(Some(Variable { payload: added, padding: None, is_json }))
+    }
+
+    /// llama.cpp sends a thinking block's signature after the blocks that follow it.
+    fn late_delta(
+        &mut self,
+        staging: &mut Staging,
+        index: Option<u64>,
+        delta: Value,
+    ) -> Result<(), Fault> {
+        let is_signature = delta.at("type").is("signature_delta");
+        if !is_signature || index != Some(0) || self.census.blocks == 0 {
+            return Err(OUT_OF_ORDER);
+        }
+        self.close_block(staging)?;
+        let first = Block(staging.reply.start + REPLY_OPEN.len());
+        assign(staging.buffer, first, delta)?;
+        clean_history(staging.buffer, first.0)?;
+        staging.reply.has_void_calls = true;
+        self.shown = staging.buffer.len(Region::History) - staging.reply.start;
+        Ok(())
+    }
+
+    fn close_block(&mut self, staging: &mut Staging) -> Result<(), Fault> {
+        let Some(open) = self.open.take() else { return Ok(()) };
+        if open.has_citations {
+            open.block.append_citations(staging.buffer)?;
+        }
+        let deltas = Str::escaped(staging.buffer.get(Region::Delta));
+        self.census.has_blank_text |= open.is_blank && deltas.is_blank();
+        match (open.payload, open.kind) {
+            (Some(Payload::Input), _) | (_, OpenKind::Call) => open.block.settle_input(staging)?,
+            (Some(Payload::Text), _) => open.block.append_text(staging.buffer, "text")?,
+            (Some(Payload::Thinking), _) => open.block.append_text(staging.buffer, "thinking")?,
+            (None, _) => {}
+        }
+        staging.buffer.clear(Region::Delta);
+        clean_history(staging.buffer, open.block.0)?;
+        let end = staging.buffer.len(Region::History);
+        if open.kind == OpenKind::Call {
+            staging.reply.closed_call = Some(open.block.0..end);
+        }
+        // What was shown piece by piece must not be shown again whole.
+        self.shown = if self.shown > open.offset { end - staging.reply.start } else { self.shown };
+        self.shown_deltas = 0;
+        Ok(())
+    }
+
+    /// The server cut the open block short and takes it back.
+    fn drop_block(&mut self, staging: &mut Staging) {
+        let Some(open) = self.open.take() else { return };
+        staging.buffer.clear(Region::Delta);
+        staging.buffer.truncate(Region::History, open.block.0);
+        staging.reply.calls -= usize::from(open.kind == OpenKind::Call);
+        staging.reply.has_void_calls = true;
+        self.census.blocks -= 1;
+        // The block before it is now the last, and may be thinking.
+        self.census.ends_in_thinking = true;
+        (self.shown, self.shown_deltas) = (self.shown.min(open.offset), 0);
+    }
+
+    pub fn finish(&mut self, staging: &mut Staging) -> Result<(), Fault> {
+        self.close_block(staging)?;
+        if self.has_started {
+            staging.buffer.push(Region::History, b"]}")?;
+        }
+        Ok(())
+    }
+
+    pub fn tidy(&self, buffer: &mut Buffer, reply: &Reply, open_server_calls: usize) {
+        tidy(buffer, reply, self.census, open_server_calls);
+    }
+
+    pub fn progress(&self, deltas: &[u8]) -> usize {
+        deltas.len() + self.census.blocks * 2 - usize::from(self.open.is_some())
+    }
+
+    pub fn next_shown<'a>(&mut self, message: &'a [u8], deltas: &'a [u8]) -> Option<Shown<'a>> {
+        let hidden =
+            self.open.filter(|open| open.kind == OpenKind::Other || self.shown > open.offset);
+        let whole = message.get(..hidden.map_or(message.len(), |open| open.offset))?;
+        while let Some(block) = whole.get(self.shown..).and_then(|rest| Items::of_list(rest).next())
+        {
+            if block.kind() != Kind::Object {
+                break;
+            }
+            self.shown = block.range_in(message).end;
+            match part(block) {
+                Part::Text(text) | Part::Thinking(text) if text.is_empty() => {}
+                Part::Text(text) => return Some(Shown::Text(text)),
+                Part::Thinking(text) => return Some(Shown::Thinking(text)),
+                Part::Call(call) => return Some(Shown::CallStart(call)),
+                _ => return Some(Shown::Block(block)),
+            }
+        }
+        let open = self.open?;
+        let mut fresh = deltas.get(self.shown_deltas..).filter(|fresh| !fresh.is_empty())?;
+        if open.kind == OpenKind::Call {
+            let id = Block(open.offset).value(message).at("id").text();
+            return Some(Shown::Input { id, json: deltas, number: open.offset });
+        }
+        if open.has_citations {
+            let mut pieces = fresh.split(|&byte| byte == CITATION_FENCE).step_by(2);
+            fresh = pieces.find(|text| !Str::escaped(text).settled().is_empty()).unwrap_or(b"");
+            let start = crate::json::value::range_in(fresh, deltas).start;
+            self.shown_deltas = if fresh.is_empty() { self.shown_deltas } else { start };
+        }
+        let text = Str::escaped(fresh).settled();
+        self.shown_deltas += text.raw().len();
+        match open.kind {
+            OpenKind::Text if !text.is_empty() => Some(Shown::Text(text)),
+            OpenKind::Thinking if !text.is_empty() => Some(Shown::Thinking(text)),
+            _ => None,
+        }
+    }
+}
+
+/// Applies a delta that sets members. One of an unknown type is skipped, as the SDKs do.
+fn assign(buffer: &mut Buffer, block: Block, delta: Value) -> Result<(), Fault> {
+    let keys: &[&str] = match delta.at("type").text().raw() {
+        b"signature_delta" => &["signature"],
+        b"compaction_delta" => &["content", "encrypted_content"],
+        _ => &[],
+    };
+    for key in keys {
+        if let Some(value) = delta.get(key) {
+            block.set(buffer, key, value.bytes())?;
+        }
+    }
+    Ok(())
+}

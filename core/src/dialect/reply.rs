@@ -1,0 +1,128 @@
+//! What every dialect's reader finds out about a reply.
+
+use core::ops::Range;
+
+use super::CallPart;
+use crate::buffer::{Buffer, Full};
+use crate::failure::FailureKind;
+use crate::ids::{FreshId, Ids, Seen};
+use crate::json::{self, Str, Value};
+use crate::records::Note;
+use crate::usage::Usage;
+
+/// Why the model stopped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Answer,
+    StopSequence,
+    Calls,
+    /// The server wants the same conversation sent again, with this reply added.
+    Pause,
+    MaxTokens,
+    ContextWindow,
+    /// The server ran out of time.
+    Timeout,
+    Refusal,
+    SchemaFailure,
+    #[default]
+    Unknown,
+}
+
+/// Why an attempt is void.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fault {
+    /// The notes hold whatever else is known.
+    Kind(FailureKind),
+    /// The server broke the protocol in this way.
+    Malformed(&'static str),
+    Full(Full),
+}
+
+impl From<Full> for Fault {
+    fn from(full: Full) -> Self {
+        Self::Full(full)
+    }
+}
+
+impl From<json::Error> for Fault {
+    fn from(error: json::Error) -> Self {
+        Self::Kind(match error.kind {
+            json::ErrorKind::TooDeep => FailureKind::TooDeep,
+            _ => FailureKind::MalformedReply,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Reply {
+    /// Where the reply starts in the history.
+    pub start: usize,
+    pub ending: Ending,
+    pub usage: Usage,
+    pub written_for_1h: u64,
+    /// The size of the context, where that is not the whole of `usage`.
+    pub context_tokens: Option<u64>,
+    /// Whether the server said that the reply is whole.
+    pub is_complete: bool,
+    /// The client calls so far.
+    pub calls: usize,
+    /// Where the last of them lies in the history, once it is whole and may start early.
+    pub closed_call: Option<Range<usize>>,
+    /// Whether calls were taken back, so that none may start early.
+    pub has_void_calls: bool,
+    pub has_server_calls: bool,
+    /// Whether the reply was moved out of the history, to be read but not sent.
+    pub is_set_aside: bool,
+}
+
+/// All that a reader works on.
+pub(crate) struct Staging<'a, 'b> {
+    pub buffer: &'a mut Buffer<'b>,
+    pub ids: &'a mut Ids,
+    pub reply: &'a mut Reply,
+    pub max_depth: usize,
+}
+
+impl Staging<'_, '_> {
+    /// Registers a call's id, and gives another if it is missing, illegal or from an earlier turn.
+    pub fn admit_id(&mut self, id: Str, is_legal: bool) -> Result<Option<FreshId>, Fault> {
+        self.reply.calls += 1;
+        let seen =
+            if id.is_empty() { Seen::Earlier } else { self.ids.add(self.buffer, id.raw())? };
+        match seen {
+            Seen::InThisReply => Err(Fault::Malformed("two calls share an id")),
+            Seen::Never if is_legal => Ok(None),
+            _ => Ok(Some(self.ids.fresh(self.buffer)?)),
+        }
+    }
+
+    pub fn set_ending(&mut self, ending: Ending, reason: Str) -> Result<(), Full> {
+        self.reply.ending = ending;
+        self.buffer.set_note(Note::StopReason, reason.raw())
+    }
+}
+
+/// Writes the note that keeps a call from running: its input was not a JSON object.
+pub(crate) fn write_rejected(out: &mut dyn json::Sink, id: &[u8], input: &[u8]) {
+    const QUOTED: usize = 1000;
+    crate::records::put(out, Note::Rejected as u8, &mut |out| {
+        out.put(id);
+        out.put(b"\"");
+        out.put(input.get(..QUOTED).unwrap_or(input));
+    });
+}
+
+/// A piece of a reply for the host to show.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Shown<'a> {
+    Text(Str<'a>),
+    Thinking(Str<'a>),
+    CallStart(CallPart<'a>),
+    /// All of a call's input so far, and a number above zero that no other call of the reply has.
+    Input {
+        id: Str<'a>,
+        json: &'a [u8],
+        number: usize,
+    },
+    Block(Value<'a>),
+}

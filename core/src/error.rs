@@ -1,0 +1,253 @@
+//! Errors: the host asked for something that cannot be done, and nothing has changed.
+//!
+//! What goes wrong with the provider or the network is no `Error`. It ends the run with a
+//! [`Failure`](crate::Failure).
+
+use core::fmt;
+
+use crate::buffer::Full;
+use crate::json;
+use crate::names::named_enum;
+
+named_enum! {
+    /// The stable code of an [`Error`].
+    pub enum ErrorCode {
+        /// An option is missing, malformed or not allowed.
+        BadOption = "bad_option",
+        /// A message or result holds content that the API would refuse.
+        BadContent = "bad_content",
+        /// A history to start from breaks the API's rules.
+        BadHistory = "bad_history",
+        /// A snapshot is damaged, cut short, or no snapshot.
+        BadSnapshot = "bad_snapshot",
+        /// A snapshot comes from a newer release.
+        NewerSnapshot = "newer_snapshot",
+        /// The buffer is too small.
+        OutOfSpace = "out_of_space",
+        /// No open call has this handle or id.
+        UnknownCall = "unknown_call",
+        /// The call already has its result.
+        AlreadyAnswered = "already_answered",
+        /// No message has this mark.
+        UnknownMark = "unknown_mark",
+        /// This input makes no sense at this point.
+        WrongOrder = "wrong_order",
+        /// A request or a tool is under way.
+        Busy = "busy",
+        /// There is nothing to continue without a new message.
+        NeedsMessage = "needs_message",
+    }
+}
+
+/// The texts stand apart from the causes, so that firmware that prints none does not link them.
+macro_rules! causes {
+    ($($code:ident { $($cause:ident: $text:literal,)* })*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[allow(dead_code, reason = "some causes arise only with optional features")]
+        pub(crate) enum Cause {
+            $($($cause,)*)*
+        }
+
+        impl Cause {
+            const fn code(self) -> ErrorCode {
+                match self {
+                    $($(Self::$cause)|* => ErrorCode::$code,)*
+                }
+            }
+
+            const fn text(self) -> &'static str {
+                match self {
+                    $($(Self::$cause => $text,)*)*
+                }
+            }
+        }
+    };
+}
+
+causes! {
+    BadOption {
+        OptionEmpty: "must not be empty or zero",
+        OptionTooLarge: "is too large: the most is 1,000 for `max_depth` and 1 GiB for the history",
+        OptionNotObject: "must be a JSON object",
+        OptionNotHeader: "may hold only visible ASCII characters, since it is sent as a header",
+        OptionNotBuilt: "needs a cargo feature that this build leaves out",
+        OptionNotInDialect: "has no counterpart in this dialect or on this platform: leave it out",
+        BadSystem: "`system` must be text or a list of text blocks, none of them blank",
+        OwnedParam: "cannot be set in `params`, since the loop manages it: use its own option",
+        NeedsPrices: "`cost_budget` needs `prices`: none are bundled",
+        BadToolName: "a tool's name is 1 to 128 letters, digits, `_` or `-`: rename it",
+        DuplicateTool: "two tools have the same name: rename one",
+        BadToolSchema: "`input_schema` must be a JSON object with \"type\": \"object\", and no \
+            `oneOf`, `anyOf` or `allOf` at its root: move them under a property",
+        BadToolExtra: "a tool's extra fields must be a JSON object that repeats none of `name`, \
+            `description`, `input_schema` and `strict`",
+        BadDefinition: "a tool's definition must be a JSON object with a `name`, or a toolset",
+        NeedsHandler: "this tool runs on the client, so it needs a handler: it is no server tool",
+        EagerTool: "`eager` needs `idempotent`, since the reply may yet be discarded",
+        BadToolChoice: "`tool_choice` must name a tool in `tools` that is no toolset, and `any` needs a tool",
+        OptionMarks: "the API takes at most 4 cache marks, those for 1h before those for 5m",
+        OtherDialect: "`dialect` cannot change once a conversation has started",
+    }
+    BadContent {
+        EmptyMessage: "a message needs text that is not blank, or other content",
+        BadBlock: "a content block must be a JSON object with a `type` and the fields of that type",
+        MisplacedBlock: "this type of content block cannot stand here",
+        BadMediaType: "an image must be JPEG, PNG, GIF or WebP, and a document PDF or UTF-8 text",
+        MediaMismatch: "the data is empty or does not match its media type",
+        ImageTooLarge: "an image may take at most 10 MB in base64: scale it down",
+        BadBrowserState: "`browser_state` needs `tabs`: at most 100, with unique ids, one of them \
+            active, and no control characters; and at most 200 `state_changes`",
+        NeedsBrowserState: "a tab action that succeeds must return one `browser_state`, for \
+            `new_tab` with one `tab_opened` change",
+        UnknownReference: "a `tool_reference` must name a tool in `tools`",
+        ContentMarks: "the API takes at most 4 cache marks, those for 1h before those for 5m: \
+            leave this one out, or set none and let `cache` place them",
+        CannotRun: "only a direct call to a custom tool can be `running`, and only with the \
+            `async_tools` option",
+    }
+    BadHistory {
+        BadMessage: "each message must be an object with a role and content: try `repair`",
+        Unpaired: "calls and results do not pair up, or an id is used twice: try `repair`",
+    }
+    BadSnapshot {
+        NoSnapshot: "these bytes are not a toolturn snapshot",
+        Damaged: "the snapshot is damaged or cut short: restore an earlier one",
+        Inconsistent: "the snapshot contradicts itself: restore an earlier one",
+    }
+    NewerSnapshot {
+        Newer: "the snapshot needs a newer release of toolturn, or a feature left out of this one",
+    }
+    OutOfSpace {
+        Full: "the conversation is full: `trim` it, or give it a larger buffer or \
+            `max_history_bytes`",
+    }
+    UnknownCall {
+        UnknownCall: "no such call is open: `pending` lists those that are",
+    }
+    AlreadyAnswered {
+        AlreadyAnswered: "this call already has its result: `replace_result` changes one",
+    }
+    UnknownMark {
+        UnknownMark: "no message has this mark: it was trimmed or rewound away",
+    }
+    WrongOrder {
+        NotBegun: "call `begin` with the response's status before `feed` or `end`",
+        BegunTwice: "`begin` was already called for this attempt",
+        NotStarted: "this call has not been handed out: wait until `poll` gives it",
+        NotHeld: "this call is not waiting for a decision",
+        NoCheckpoint: "no checkpoint is waiting to be saved",
+        NotEmpty: "a history can only be loaded into an empty conversation",
+    }
+    Busy {
+        Busy: "a request or a tool is under way: wait for the run to stop, or `cancel` it",
+        InUse: "another run is using this conversation: wait for it, or steer it with `say`",
+    }
+    NeedsMessage {
+        NeedsMessage: "there is nothing to continue: the conversation needs a message",
+    }
+}
+
+/// Where or how much.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Place {
+    Nowhere,
+    Option(&'static str),
+    Tool(usize),
+    Message(usize),
+    Room(Full),
+}
+
+/// The host asked for something that cannot be done. The conversation is as it was.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Error {
+    cause: Cause,
+    place: Place,
+    json: Option<json::Error>,
+}
+
+impl Error {
+    /// The stable code.
+    pub const fn code(&self) -> ErrorCode {
+        self.cause.code()
+    }
+
+    /// What is wrong and how to mend it. `Display` adds the place.
+    pub const fn text(&self) -> &'static str {
+        self.cause.text()
+    }
+
+    /// For `out_of_space`, a size of buffer that this input needs at least.
+    pub const fn needed(&self) -> Option<usize> {
+        match self.place {
+            Place::Room(full) => Some(full.needed),
+            _ => None,
+        }
+    }
+
+    /// For a bad tool, its index in `tools`.
+    pub const fn tool(&self) -> Option<usize> {
+        match self.place {
+            Place::Tool(index) => Some(index),
+            _ => None,
+        }
+    }
+
+    pub(crate) const fn in_tool(self, index: usize) -> Self {
+        Self { place: Place::Tool(index), ..self }
+    }
+
+    pub(crate) const fn in_option(self, option: &'static str) -> Self {
+        Self { place: Place::Option(option), ..self }
+    }
+
+    pub(crate) const fn in_message(self, index: usize) -> Self {
+        Self { place: Place::Message(index), ..self }
+    }
+}
+
+impl Cause {
+    pub(crate) const fn error(self) -> Error {
+        Error { cause: self, place: Place::Nowhere, json: None }
+    }
+
+    /// Fails with this cause unless `holds`.
+    pub(crate) const fn unless(self, holds: bool) -> Result<(), Error> {
+        if holds { Ok(()) } else { Err(self.error()) }
+    }
+
+    /// Parses the host's JSON, failing with this cause unless it is of this kind.
+    pub(crate) fn parse(self, text: &[u8], kind: json::Kind) -> Result<json::Value<'_>, Error> {
+        let value = json::parse(text).map_err(|json| Error { json: Some(json), ..self.error() })?;
+        self.unless(value.kind() == kind).map(|()| value)
+    }
+}
+
+impl From<Full> for Error {
+    fn from(full: Full) -> Self {
+        Self { place: Place::Room(full), ..Cause::Full.error() }
+    }
+}
+
+impl From<core::convert::Infallible> for Error {
+    fn from(never: core::convert::Infallible) -> Self {
+        match never {}
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.place {
+            Place::Option(option) => write!(f, "`{option}` ")?,
+            Place::Tool(index) => write!(f, "tools.{index}: ")?,
+            Place::Message(index) => write!(f, "messages.{index}: ")?,
+            Place::Room(Full { needed, capacity }) => {
+                write!(f, "{needed} bytes are needed and there are {capacity}; ")?;
+            }
+            Place::Nowhere => {}
+        }
+        f.write_str(self.text())?;
+        self.json.map_or(Ok(()), |json| write!(f, " (invalid JSON: {json})"))
+    }
+}
+
+impl core::error::Error for Error {}

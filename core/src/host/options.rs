@@ -1,0 +1,295 @@
+//! Options from JSON. An option that is added here has reached every language.
+
+use alloc::string::String;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use alloc::{format, vec};
+
+use super::{Error, Json};
+use crate::json::{self, Kind, Value, write};
+use crate::{
+    Approval, Dialect, ErrorCode, Held, OnFull, OnLimit, Options, Prices, System, Text, Tool,
+    ToolChoice, Usd,
+};
+
+/// Checked options that own their data. Cheap to clone and to share between threads.
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub(super) checked: crate::Config<'static>,
+    json: Arc<str>,
+}
+
+impl Config {
+    /// Reads a JSON object whose members are named as the fields of [`Options`]. `null` stands for
+    /// the default. `docs/reference.md` gives the form of each.
+    pub fn from_json(json: &str) -> Result<Self, Error> {
+        Self::patch(Options::DEFAULT, "{}", json)
+    }
+
+    /// Checks options that were built in Rust.
+    pub fn new(options: Options<'static>) -> Result<Self, Error> {
+        Self::check(options, "{}".into())
+    }
+
+    /// These options, with the members of a JSON object in place of their own.
+    pub fn with_changes(&self, json: &str) -> Result<Self, Error> {
+        Self::patch(self.options().clone(), &self.json, json)
+    }
+
+    /// The options.
+    pub fn options(&self) -> &Options<'static> {
+        self.checked.options()
+    }
+
+    /// All the JSON that these options were read from, as one object.
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+
+    pub(super) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.json, &other.json)
+    }
+
+    fn patch(mut options: Options<'static>, earlier: &str, json: &str) -> Result<Self, Error> {
+        let bad = |message| Error::new(ErrorCode::BadOption, message);
+        let changes =
+            json::parse(json.as_bytes()).map_err(|error| bad(format!("options: {error}")))?;
+        for (name, value) in members(changes).map_err(|why| bad(format!("options {why}")))? {
+            set(&mut options, &name, value).map_err(|why| bad(format!("`{name}` {why}")))?;
+        }
+        let mut merged = vec![];
+        let is_kept =
+            &mut |key: json::Str, _: Value| changes.members().all(|(changed, _)| changed != key);
+        write::members(&mut merged, Value::of_text(earlier), is_kept);
+        write::members(&mut merged, changes, &mut |_, _| true);
+        let merged = String::from_utf8(merged).unwrap_or_default();
+        Self::check(options, format!("{{{}}}", merged.trim_start_matches(',')).into())
+    }
+
+    fn check(options: Options<'static>, json: Arc<str>) -> Result<Self, Error> {
+        let tools = options.tools.clone();
+        let checked = crate::Config::try_from(options).map_err(|error| {
+            match error.tool().and_then(|index| tools.get(index)) {
+                Some(tool) => Error::new(error.code(), format_args!("{error} (`{}`)", tool.name())),
+                None => error.into(),
+            }
+        })?;
+        Ok(Self { checked, json })
+    }
+}
+
+/// The end of a sentence that starts with the option's name.
+type Read<T> = Result<T, String>;
+
+trait FromJson: Sized {
+    fn read(value: Value) -> Read<Self>;
+}
+
+fn expect<T>(value: Option<T>, what: &str) -> Read<T> {
+    value.ok_or_else(|| format!("must be {what}"))
+}
+
+fn members(object: Value<'_>) -> Read<impl Iterator<Item = (String, Value<'_>)>> {
+    let members = (object.kind() == Kind::Object).then(|| object.members());
+    Ok(expect(members, "an object")?.map(|(name, value)| (name.decoded(), value)))
+}
+
+fn raw(value: Value) -> Text<'static> {
+    Json::of(value).0.into()
+}
+
+fn unknown(name: &str, known: &[&str]) -> String {
+    let letters = |name: &str| name.to_ascii_lowercase().replace('_', "");
+    match known.iter().find(|known| letters(known) == letters(name)) {
+        Some(meant) => format!("is unknown: write `{meant}`"),
+        None => format!("is unknown; these are known: {}", known.join(", ")),
+    }
+}
+
+/// Sets the field that has the member's name, or runs the arm that has.
+macro_rules! read_member {
+    ($target:ident, $defaults:expr, $name:ident, $value:ident;
+        $($field:ident $(by $read:expr)?,)* ; $($other:literal)*) => {
+        match $name {
+            $(stringify!($field) if $value.is_null() => $target.$field = $defaults.$field,)*
+            $(stringify!($field) => $target.$field = read_member!(@read $($read)?)($value)?,)*
+            $($other => {})*
+            _ => return Err(unknown($name, &[$(stringify!($field),)* $($other,)*])),
+        }
+    };
+    (@read) => { FromJson::read };
+    (@read $read:expr) => { $read };
+}
+
+fn set(options: &mut Options<'static>, name: &str, value: Value) -> Read<()> {
+    read_member!(options, Options::DEFAULT, name, value;
+        model, dialect, system, tools, withdrawn, tool_choice, disable_parallel_tool_use,
+        max_tokens, stream, cache, params by |value| Read::Ok(raw(value)), betas by read_betas,
+        api_version, max_turns, on_limit, max_repeats, token_budget, cost_budget, prices,
+        deadline_ms, max_retries, idle_timeout_ms, abort_grace_ms, max_result_bytes,
+        max_concurrency, output by |value| Read::Ok(Some(raw(value))), max_output_retries, on_full,
+        max_history_bytes, max_depth,;
+    );
+    // The API's own form of `tool_choice` carries this.
+    if let Some(serial) = value.get("disable_parallel_tool_use").filter(|_| name == "tool_choice") {
+        options.disable_parallel_tool_use = bool::read(serial)?;
+    }
+    Ok(())
+}
+
+fn set_policy(tool: &mut Tool<'static>, name: &str, value: Value) -> Read<()> {
+    read_member!(tool, Tool::new("", "", ""), name, value;
+        strict, extra by |value| Read::Ok(raw(value)), approval by read_approval, exclusive,
+        idempotent, polls, cancellable, eager, timeout_ms, max_result_bytes,;
+        "name" "description" "input_schema" "definition" "server"
+    );
+    Ok(())
+}
+
+impl FromJson for Tool<'static> {
+    fn read(value: Value) -> Read<Self> {
+        let [name, description, schema, definition, server] =
+            value.pick(&["name", "description", "input_schema", "definition", "server"]);
+        let wire =
+            |tool: Result<Self, crate::Error>| tool.map_err(|error| format!("is refused: {error}"));
+        let mut tool = match (definition.is_null(), server.is_null()) {
+            (false, _) => wire(Tool::from_definition(raw(definition)))?,
+            (_, false) => wire(Tool::server(raw(server)))?,
+            _ => Tool::custom(
+                name.text().decoded().into(),
+                description.text().decoded().into(),
+                raw(schema),
+            ),
+        };
+        for (name, value) in members(value)? {
+            set_policy(&mut tool, &name, value)
+                .map_err(|why| format!("has a `{name}` that {why}"))?;
+        }
+        Ok(tool)
+    }
+}
+
+fn read_approval(value: Value) -> Read<Approval> {
+    match value.as_bool() {
+        Some(true) => Ok(Approval::Always),
+        Some(false) => Ok(Approval::Never),
+        None => Approval::read(value),
+    }
+}
+
+fn read_betas(value: Value) -> Read<Text<'static>> {
+    if value.kind() != Kind::Array {
+        return Text::read(value);
+    }
+    let names = Held::<[Text]>::read(value)?;
+    Ok(names.iter().map(|name| &**name).collect::<Vec<_>>().join(",").into())
+}
+
+impl FromJson for bool {
+    fn read(value: Value) -> Read<Self> {
+        expect(value.as_bool(), "true or false")
+    }
+}
+
+impl FromJson for Text<'static> {
+    fn read(value: Value) -> Read<Self> {
+        expect(value.as_str(), "a string").map(|text| text.decoded().into())
+    }
+}
+
+impl<T: FromJson> FromJson for Option<T> {
+    fn read(value: Value) -> Read<Self> {
+        T::read(value).map(Some)
+    }
+}
+
+impl<T: FromJson> FromJson for Held<'static, [T]> {
+    fn read(value: Value) -> Read<Self> {
+        expect((value.kind() == Kind::Array).then_some(()), "a list")?;
+        let read = |(index, item)| T::read(item).map_err(|why| format!("item {index} {why}"));
+        value.items().enumerate().map(read).collect::<Read<Vec<T>>>().map(Into::into)
+    }
+}
+
+macro_rules! whole_numbers {
+    ($($type:ty)*) => {$(
+        impl FromJson for $type {
+            fn read(value: Value) -> Read<Self> {
+                let number = value.as_u64().and_then(|number| number.try_into().ok());
+                number.ok_or_else(|| format!("must be a whole number from 0 to {}", Self::MAX))
+            }
+        }
+    )*};
+}
+
+whole_numbers!(u32 u64 usize);
+
+macro_rules! named {
+    ($($type:ty)*) => {$(
+        impl FromJson for $type {
+            fn read(value: Value) -> Read<Self> {
+                let names = || Self::ALL.iter().map(|name| name.as_str()).collect::<Vec<_>>();
+                Self::from_name(&value.text().decoded())
+                    .ok_or_else(|| format!("must be one of: {}", names().join(", ")))
+            }
+        }
+    )*};
+}
+
+named!(Approval Dialect OnFull OnLimit);
+
+fn dollars(value: Value) -> Read<f64> {
+    let amount = serde_json::from_slice(value.bytes()).ok();
+    expect(amount.filter(|amount| *amount >= 0.0), "a number of dollars, not below zero")
+}
+
+impl FromJson for Usd {
+    fn read(value: Value) -> Read<Self> {
+        dollars(value).map(Self::new)
+    }
+}
+
+impl FromJson for Prices {
+    fn read(value: Value) -> Read<Self> {
+        fn set(prices: &mut Prices, name: &str, value: Value) -> Read<()> {
+            let price = |value| dollars(value).map(Usd::per_million);
+            let defaults = *prices;
+            read_member!(prices, defaults, name, value;
+                cache_read by price, cache_write by price, cache_write_1h by price,; "input" "output"
+            );
+            Ok(())
+        }
+        let [input, output] = value.pick(&["input", "output"]).map(|price| dollars(price).ok());
+        let (input, output) = expect(
+            input.zip(output),
+            "an object with `input` and `output`, in dollars a million tokens",
+        )?;
+        let mut prices = Self::per_million(input, output);
+        for (name, value) in members(value)? {
+            set(&mut prices, &name, value).map_err(|why| format!("has a `{name}` that {why}"))?;
+        }
+        Ok(prices)
+    }
+}
+
+impl FromJson for System<'static> {
+    fn read(value: Value) -> Read<Self> {
+        match value.as_str() {
+            Some(text) => Ok(Self::Text(text.decoded().into())),
+            None => Ok(Self::Blocks(raw(value))),
+        }
+    }
+}
+
+impl FromJson for ToolChoice<'static> {
+    fn read(value: Value) -> Read<Self> {
+        let [kind, name] = value.pick(&["type", "name"]);
+        match (value.as_str().unwrap_or(kind.text()).raw(), name.as_str()) {
+            (b"auto", None) => Ok(Self::Auto),
+            (b"any", None) => Ok(Self::Any),
+            (b"none", None) => Ok(Self::None),
+            (b"tool" | b"", Some(name)) => Ok(Self::Tool(name.decoded().into())),
+            _ => expect(None, r#""auto", "any", "none" or {"type": "tool", "name": ...}"#),
+        }
+    }
+}
