@@ -61,6 +61,8 @@ mod conversation;
 mod dialect;
 mod error;
 mod failure;
+#[cfg(feature = "alloc")]
+pub mod history;
 #[cfg(feature = "serde")]
 pub mod host;
 mod ids;
@@ -97,3 +99,6 @@ pub use options::{
     Approval, Dialect, Held, OnFull, OnLimit, Options, System, Text, Tool, ToolChoice,
 };
 pub use usage::{Prices, Usage, Usd};
+
+#[cfg(feature = "alloc")]
+pub use history::{check, repair};
