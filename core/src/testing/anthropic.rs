@@ -5,9 +5,11 @@ use alloc::vec::Vec;
 use alloc::{format, vec};
 
 use super::turn::{Block, Turn, Wire, members, quoted, source};
+use crate::history::Format;
 use crate::json::Kind;
 
 pub(super) static WIRE: Wire = Wire {
+    format: Format::Anthropic,
     message,
     events,
     error_body: |error| format!(r#"{{"type":"error","error":{error}}}"#),

@@ -29,6 +29,7 @@ pub use reply::{Call, Fault, Reply};
 pub use response::{Ending, Response};
 pub use script::ScriptError;
 
+use crate::history::{self, Format};
 use crate::json::{self, Kind};
 use turn::{Turn, Wire};
 
@@ -134,7 +135,7 @@ impl ScriptedModel {
             return Err("messages: a list is required".into());
         }
         if self.check {
-            check_history(body)?;
+            check_history(body, self.wire.format)?;
         }
         let number = if self.stateless {
             messages.items().filter(|message| message.pick(&["role"])[0].is("assistant")).count()
@@ -164,7 +165,10 @@ impl ScriptedModel {
     }
 }
 
-fn check_history(body: &[u8]) -> Result<(), String> {
-    let clean = json::write::is_clean(body).then_some(());
-    clean.ok_or_else(|| "The request body holds invalid UTF-8 or a lone surrogate (H29)".into())
+/// Words the first breach as the API does, starting with its path.
+fn check_history(body: &[u8], format: Format) -> Result<(), String> {
+    let problems = history::check_as(body, format).map_err(|error| format!("{error}"))?;
+    problems.first().map_or(Ok(()), |problem| {
+        Err(format!("{}: {} ({})", problem.path, problem.message, problem.rule))
+    })
 }

@@ -5,8 +5,10 @@ use alloc::vec::Vec;
 use alloc::{format, vec};
 
 use super::turn::{Block, Turn, Wire, quoted, source};
+use crate::history::Format;
 
 pub(super) static WIRE: Wire = Wire {
+    format: Format::ChatCompletions,
     message,
     events,
     error_body: |error| format!(r#"{{"error":{error}}}"#),

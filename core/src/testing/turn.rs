@@ -7,11 +7,13 @@ use alloc::vec::Vec;
 use super::Reply;
 use super::reply::Part;
 use super::script::compact;
+use crate::history::Format;
 use crate::json::{self, Kind, Value};
 
 /// How one dialect writes a turn.
 #[derive(Debug)]
 pub(super) struct Wire {
+    pub format: Format,
     pub message: fn(&Turn) -> String,
     pub events: fn(&Turn) -> Vec<String>,
     /// The body and the event around an error object.

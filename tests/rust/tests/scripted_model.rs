@@ -190,6 +190,28 @@ fn a_bad_request_gets_a_400_and_uses_up_no_reply() {
 }
 
 #[test]
+fn an_unanswered_call_gets_a_400_unless_checks_are_off() {
+    for dialect in Dialect::ALL {
+        let replies = json!([{"calls": [{"name": "f"}]}, "Done."]);
+        let mut model = model(json!({"dialect": dialect.name(), "replies": replies}));
+        let echo = read(dialect, &model.respond(&request(0, true))).echo;
+        let user = json!({"role": "user", "content": "Hi"});
+        let request = json!({"model": "m", "messages": [user, echo, user]}).to_string();
+
+        let response = model.respond(request.as_bytes());
+        assert_eq!(response.status, 400);
+        let Some(Failure::Api(error)) = read(dialect, &response).failure else { panic!() };
+        assert_eq!(error["type"], "invalid_request_error");
+        let message = error["message"].as_str().unwrap();
+        assert!(
+            message.starts_with("messages.1") && message.contains("missing_result"),
+            "{message}"
+        );
+        assert_eq!(read(dialect, &model.check(false).respond(request.as_bytes())).text, "Done.");
+    }
+}
+
+#[test]
 fn a_bad_script_is_refused_with_the_place() {
     for (script, error) in [
         ("[", "script: not valid JSON"),
