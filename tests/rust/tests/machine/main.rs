@@ -1,0 +1,5 @@
+//! The machine, driven through its public API and judged by the oracle.
+
+mod corpus;
+mod harness;
+mod properties;
