@@ -65,8 +65,8 @@ impl Ids {
     }
 
     /// Adds and returns an unused id: nine letters and digits, which every server takes.
-    pub fn fresh(&mut self, buffer: &mut Buffer) -> Result<FreshId, Full> {
-        let mut number = 1_000_000 + self.len;
+    pub fn fresh(&mut self, buffer: &mut Buffer, serial: usize) -> Result<FreshId, Full> {
+        let mut number = 1_000_000 + serial % 8_000_000;
         loop {
             let mut id = FreshId::new();
             let mut out = |bytes: &[u8]| id.extend_from_slice(bytes).unwrap_or_default();

@@ -178,7 +178,7 @@ impl Conversation<'_> {
             Ending::Refusal => Some(Stop::Refusal),
             Ending::Timeout | Ending::Unknown => Some(Stop::Other),
         };
-        let is_cut = matches!(ending, Ending::MaxTokens | Ending::ContextWindow | Ending::Timeout);
+        let is_cut = ending.is_cut();
         if ending == Ending::Refusal || (is_cut && has_calls) {
             self.drop_reply();
         } else {

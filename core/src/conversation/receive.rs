@@ -239,6 +239,7 @@ impl<'a> Conversation<'a> {
         }
         Cause::BegunTwice.unless(self.flight.framing == Framing::NotBegun)?;
         self.clear_calls();
+        self.flight.reply.earlier_calls = self.calls.first as usize;
         let mut is_stream = self.options().stream;
         for (name, value) in headers {
             let value = value.as_bytes().trim_ascii();

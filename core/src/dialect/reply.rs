@@ -28,6 +28,13 @@ pub(crate) enum Ending {
     Unknown,
 }
 
+impl Ending {
+    /// Whether the reply broke off, perhaps in the middle of a block.
+    pub fn is_cut(self) -> bool {
+        matches!(self, Self::MaxTokens | Self::ContextWindow | Self::Timeout)
+    }
+}
+
 /// Why an attempt is void.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Fault {
@@ -64,6 +71,9 @@ pub(crate) struct Reply {
     pub context_tokens: Option<u64>,
     /// Whether the server said that the reply is whole.
     pub is_complete: bool,
+    /// The calls of the conversation before it. Made-up ids count on from these, so that none comes
+    /// back after a trim.
+    pub earlier_calls: usize,
     /// The client calls so far.
     pub calls: usize,
     /// Where the last of them lies in the history, once it is whole and may start early.
@@ -92,7 +102,9 @@ impl Staging<'_, '_> {
         match seen {
             Seen::InThisReply => Err(Fault::Malformed("two calls share an id")),
             Seen::Never if is_legal => Ok(None),
-            _ => Ok(Some(self.ids.fresh(self.buffer)?)),
+            _ => {
+                Ok(Some(self.ids.fresh(self.buffer, self.reply.earlier_calls + self.reply.calls)?))
+            }
         }
     }
 

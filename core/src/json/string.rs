@@ -97,6 +97,16 @@ impl<'a> Str<'a> {
         }
     }
 
+    /// The string less the white space at its end.
+    pub(crate) fn trim_end(self) -> Self {
+        let (mut at, mut end) = (0, 0);
+        while let Some((character, len)) = self.0.get(at..).and_then(first_char) {
+            at += len;
+            end = if is_space(character) { end } else { at };
+        }
+        Self(self.0.get(..end).unwrap_or(self.0))
+    }
+
     /// The start of the decoded text, enough for a keyword or a media type.
     pub(crate) fn decode_short(self) -> heapless::String<32> {
         let mut text = heapless::String::new();

@@ -4,6 +4,7 @@ use super::REPLY_OPEN;
 use super::message::{is_thinking, part};
 use crate::buffer::{Buffer, Region};
 use crate::dialect::{Ending, Part, Reply};
+use crate::json::value::range_in;
 use crate::json::{Items, Value, erase};
 
 /// What the reader noticed on the way, so that a reply with nothing to leave out is not read again.
@@ -21,11 +22,14 @@ pub(super) fn tidy(buffer: &mut Buffer, reply: &Reply, census: Census, open_serv
     // The server finishes its own calls in the next reply, if one follows at once.
     let goes_on =
         reply.ending == Ending::Pause || (reply.ending == Ending::Calls && reply.calls > 0);
-    let has_unpaired = !goes_on && open_server_calls + census.server_calls > census.server_results;
+    let is_short = open_server_calls + census.server_calls > census.server_results;
+    let has_unpaired = !goes_on && census.server_calls > 0 && (is_short || reply.ending.is_cut());
     if census.blocks == 0 {
         return buffer.truncate(Region::History, reply.start);
     }
-    if !(census.has_blank_text || census.ends_in_thinking || census.fallbacks > 0 || has_unpaired) {
+    let is_paused = reply.ending == Ending::Pause;
+    let has_flaw = census.has_blank_text || census.ends_in_thinking || census.fallbacks > 0;
+    if !(has_flaw || has_unpaired || is_paused) {
         return;
     }
     keep_original(buffer, reply.start);
@@ -55,6 +59,19 @@ pub(super) fn tidy(buffer: &mut Buffer, reply: &Reply, census: Census, open_serv
         position += 1;
         position <= end_of_substance
     });
+    if is_paused {
+        trim_last_text(buffer, reply.start);
+    }
+}
+
+/// A paused reply is the last message of the next request, and that may not end in white space.
+fn trim_last_text(buffer: &mut Buffer, start: usize) {
+    let history = buffer.get(Region::History);
+    let blocks = history.get(start + REPLY_OPEN.len()..history.len() - "]}".len());
+    if let Some(Part::Text(text)) = Items::of_list(blocks.unwrap_or_default()).last().map(part) {
+        let range = range_in(text.raw(), history);
+        buffer.remove(Region::History, range.start + text.trim_end().raw().len()..range.end);
+    }
 }
 
 fn is_answered(call: Value, mut later: Items) -> bool {

@@ -20,7 +20,9 @@ fn options_for(dialect: Dialect, expected: &Reply) -> Options<'static> {
             tools.push(definition);
         }
     }
-    options(json!({"dialect": dialect.name(), "tools": tools, "max_retries": 0, "max_concurrency": 100}))
+    options(
+        json!({"dialect": dialect.name(), "tools": tools, "max_retries": 0, "max_concurrency": 100}),
+    )
 }
 
 fn replay(conversation: Conversation<'static>, exchange: &Exchange, pieces: &[&[u8]]) -> Host {
@@ -41,6 +43,7 @@ fn check_error(host: &mut Host, exchange: &Exchange) {
     assert!(matches!(stop, Stop::Error | Stop::ContextWindow));
     assert_eq!(failure.status, Some(exchange.status));
     let expected = match exchange.status {
+        400 if exchange.body.contains("prompt is too long") => Some(FailureKind::ContextWindow),
         400 | 422 => Some(FailureKind::InvalidRequest),
         401 => Some(FailureKind::Authentication),
         404 => Some(FailureKind::NotFound),
@@ -78,8 +81,18 @@ fn check_reply(host: &mut Host, expected: &Reply) {
     }
     let (usage, billed) = (host.usage(), expected.billed_usage);
     assert_eq!(
-        [usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens],
-        [billed.input_tokens, billed.output_tokens, billed.cache_read_tokens, billed.cache_write_tokens]
+        [
+            usage.input_tokens,
+            usage.output_tokens,
+            usage.cache_read_tokens,
+            usage.cache_write_tokens
+        ],
+        [
+            billed.input_tokens,
+            billed.output_tokens,
+            billed.cache_read_tokens,
+            billed.cache_write_tokens
+        ]
     );
     let runnable = expected.calls.iter().filter(|call| call.input.is_some());
     for expected in runnable.filter(|_| expected.stop_reason == "tool_use") {
@@ -95,8 +108,12 @@ fn check_reply(host: &mut Host, expected: &Reply) {
             assert!(["tool_use", "pause_turn", "compaction"].contains(&&*expected.stop_reason));
             assert_eq!(host.last_request()["container"].as_str(), expected.container.as_deref());
         }
-        Step::Done(Stop::EndTurn) => assert!(["end_turn", "tool_use"].contains(&&*expected.stop_reason)),
-        Step::Done(Stop::Other) => assert!(!["end_turn", "tool_use"].contains(&&*expected.stop_reason)),
+        Step::Done(Stop::EndTurn) => {
+            assert!(["end_turn", "tool_use"].contains(&&*expected.stop_reason))
+        }
+        Step::Done(Stop::Other) => {
+            assert!(!["end_turn", "tool_use"].contains(&&*expected.stop_reason))
+        }
         Step::Done(stop) => assert_eq!(stop.as_str(), expected.stop_reason),
         other => panic!("{other:?}"),
     }
@@ -112,17 +129,27 @@ fn replays(dialect: Dialect) {
             let mut states = vec![];
             for pieces in chunks::chunkings(exchange.body.as_bytes(), [1, 2]) {
                 let buffer = vec![0; exchange.body.len() * 8 + 16_384].leak();
-                let both = [Conversation::new(options.clone()), Conversation::with_buffer(options, buffer)];
+                let both = [
+                    Conversation::new(options.clone()),
+                    Conversation::with_buffer(options, buffer),
+                ];
                 for conversation in both {
                     let mut host = replay(conversation.unwrap(), exchange, &pieces);
-                    states.push((host.snapshot(), host.shown("thinking"), host.shown("call_input")));
+                    states.push((
+                        host.snapshot(),
+                        host.shown("thinking"),
+                        host.shown("call_input"),
+                    ));
                     match exchange.status != 200 || expected.failure.is_some() {
                         true => check_error(&mut host, exchange),
                         false => check_reply(&mut host, &expected),
                     }
                 }
             }
-            assert!(states.iter().all(|state| *state == states[0]), "the chunking changed the state");
+            assert!(
+                states.iter().all(|state| *state == states[0]),
+                "the chunking changed the state"
+            );
         });
         failed.extend(outcome.is_err().then_some(&exchange.name));
     }

@@ -43,7 +43,8 @@ pub fn options(changes: Value) -> Options<'static> {
 
 /// An Anthropic stream of these events.
 pub fn stream(events: &[Value]) -> String {
-    let frame = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
+    let frame =
+        |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
     events.iter().map(frame).collect()
 }
 
@@ -93,7 +94,8 @@ impl Host {
             let request = self.conversation.request(attempt).unwrap();
             let body = String::from_utf8(request.to_vec()).unwrap();
             assert_eq!(body.len(), request.len());
-            let violations = rules::violations(self.dialect(), &serde_json::from_str(&body).unwrap());
+            let violations =
+                rules::violations(self.dialect(), &serde_json::from_str(&body).unwrap());
             assert!(violations.is_empty() || !self.is_judged, "{violations:?} in {body}");
             self.requests.push(body);
             self.attempt = attempt;
@@ -148,7 +150,8 @@ impl Host {
     /// What the scripted model answers to the latest request.
     pub fn script(&self, reply: &dyn ToString) -> toolturn::testing::Response {
         let dialect = self.dialect().name();
-        let script = format!(r#"{{"dialect":"{dialect}","check":false,"replies":[{}]}}"#, reply.to_string());
+        let script =
+            format!(r#"{{"dialect":"{dialect}","check":false,"replies":[{}]}}"#, reply.to_string());
         ScriptedModel::from_json(&script).unwrap().respond(self.requests.last().unwrap().as_bytes())
     }
 
@@ -188,7 +191,9 @@ impl Host {
     /// A whole turn: a reply with one call of `read`, and its result.
     #[track_caller]
     pub fn exchange(&mut self, id: &str, result: &str) {
-        self.reply(json!({"thinking": "Hm.", "calls": [{"name": "read", "id": id, "input": {"at": id}}]}));
+        self.reply(
+            json!({"thinking": "Hm.", "calls": [{"name": "read", "id": id, "input": {"at": id}}]}),
+        );
         let calls = self.calls();
         self.answer(calls[0], result).unwrap();
     }
