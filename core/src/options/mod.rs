@@ -132,7 +132,7 @@ pub struct Options<'a> {
 }
 
 impl<'a> Options<'a> {
-    /// The defaults, with no model yet. This is the way to start a `static`.
+    /// The defaults, with no model yet.
     pub const DEFAULT: Self = Self {
         model: Held::Borrowed(""),
         dialect: Dialect::Anthropic,
@@ -169,6 +169,18 @@ impl<'a> Options<'a> {
     /// The defaults, for this model.
     pub fn new(model: impl Into<Text<'a>>) -> Self {
         Self { model: model.into(), ..Self::DEFAULT }
+    }
+
+    /// The defaults, for a `static` that stays in flash.
+    #[allow(clippy::forget_non_drop, reason = "with `alloc` these have destructors")]
+    pub const fn constant(model: &'a str, system: &'a str, tools: &'a [Tool<'a>]) -> Self {
+        use core::mem::{forget, replace};
+        // An assignment would drop the old value, which a `const fn` cannot do.
+        let mut options = Self::DEFAULT;
+        forget(replace(&mut options.model, Held::Borrowed(model)));
+        forget(replace(&mut options.system, System::Text(Held::Borrowed(system))));
+        forget(replace(&mut options.tools, Held::Borrowed(tools)));
+        options
     }
 
     /// Sets the tools.
