@@ -50,6 +50,11 @@ require_script() {
     exit 2
 }
 
+# features_of MANIFEST: lists a crate's cargo features.
+features_of() {
+    sed -n '/^\[features\]/,/^\[/s/^\([a-z0-9_-]*\) = .*/\1/p' "$1" | grep -vx default
+}
+
 # cargo_for TARGET SUBCOMMAND ARG...: runs cargo for another target, with the user's rustup target if
 # there is one, and else with the cross toolchain. Where that has no standard library for the target
 # either, it builds the crates in BUILD_STD.

@@ -1,0 +1,5 @@
+/* The MPS2 AN386, as QEMU emulates it. */
+MEMORY {
+    FLASH : ORIGIN = 0x00000000, LENGTH = 256K
+    RAM   : ORIGIN = 0x20000000, LENGTH = 64K
+}
