@@ -1,0 +1,203 @@
+//! The agent, and how one is built.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use toolturn::host::{self, Config, Endpoint};
+
+use crate::exchange::AnyTransport;
+use crate::{Conversation, Dialect, Error, Message, Options, Run, RunStream, Tool, Transport};
+
+/// Options, tools and a transport. It never changes, and its clones share it between tasks.
+#[derive(Clone)]
+pub struct Agent(pub(crate) Arc<Parts>);
+
+pub(crate) struct Parts {
+    pub config: Config,
+    pub endpoint: Endpoint,
+    pub transport: Arc<dyn AnyTransport>,
+    pub tools: HashMap<String, Tool>,
+    #[cfg(feature = "tracing")]
+    pub trace: crate::trace::Settings,
+}
+
+impl Agent {
+    /// Starts to build an agent for this model.
+    pub fn builder(model: impl Into<String>) -> AgentBuilder {
+        AgentBuilder {
+            options: Options::new(model.into()),
+            tools: Vec::new(),
+            base_url: None,
+            api_key: None,
+            transport: None,
+            reads_environment: true,
+            #[cfg(feature = "tracing")]
+            trace: Default::default(),
+        }
+    }
+
+    /// A run that says `prompt` and goes on until the model is done. Await it, or stream it.
+    pub fn run<'a>(&self, prompt: impl Into<Message>) -> Run<'a> {
+        Run::new(self, Some(prompt.into()))
+    }
+
+    /// Short for `run(prompt).stream()`.
+    pub fn stream(&self, prompt: impl Into<Message>) -> RunStream<'static> {
+        self.run(prompt).stream()
+    }
+
+    /// A run that takes up a conversation where it stopped, with a fresh allowance.
+    pub fn resume<'a>(&self, conversation: &Conversation) -> Run<'a> {
+        Run::new(self, None).conversation(conversation)
+    }
+
+    /// An empty conversation.
+    pub fn conversation(&self) -> Conversation {
+        let machine = host::Conversation::new(&self.0.config);
+        Conversation::new(machine.expect("the options were checked when the agent was built"))
+    }
+
+    /// A conversation from its [`snapshot`](Conversation::snapshot), under this agent's policy.
+    pub fn restore(&self, snapshot: &[u8]) -> Result<Conversation, Error> {
+        Ok(Conversation::new(host::Conversation::restore(&self.0.config, snapshot)?))
+    }
+
+    /// A conversation from the JSON of an existing history.
+    pub fn import(&self, messages: impl AsRef<[u8]>) -> Result<Conversation, Error> {
+        Ok(Conversation::new(host::Conversation::from_messages(&self.0.config, messages.as_ref())?))
+    }
+
+    /// The options.
+    pub fn options(&self) -> &Options<'static> {
+        self.0.config.options()
+    }
+}
+
+/// Builds an [`Agent`].
+#[must_use]
+pub struct AgentBuilder {
+    options: Options<'static>,
+    tools: Vec<Tool>,
+    base_url: Option<String>,
+    api_key: Option<String>,
+    transport: Option<Arc<dyn AnyTransport>>,
+    reads_environment: bool,
+    #[cfg(feature = "tracing")]
+    pub(crate) trace: crate::trace::Settings,
+}
+
+impl AgentBuilder {
+    /// Sets the system prompt.
+    pub fn system(self, text: impl Into<String>) -> Self {
+        Self { options: self.options.with_system(text.into()), ..self }
+    }
+
+    /// Adds a tool.
+    pub fn tool(self, tool: Tool) -> Self {
+        self.tools([tool])
+    }
+
+    /// Adds tools.
+    pub fn tools(mut self, tools: impl IntoIterator<Item = Tool>) -> Self {
+        self.tools.extend(tools);
+        self
+    }
+
+    /// Sets the most replies in one run.
+    pub fn max_turns(self, turns: u32) -> Self {
+        self.options(|options| options.max_turns = turns)
+    }
+
+    /// Sets the wire format.
+    pub fn dialect(self, dialect: Dialect) -> Self {
+        self.options(|options| options.dialect = dialect)
+    }
+
+    /// Asks for the final answer as a `T`, which [`RunResult::output`](crate::RunResult::output) gives.
+    pub fn output<T: JsonSchema>(self) -> Self {
+        self.options(|options| options.output = Some(crate::tool::schema_of::<T>().into()))
+    }
+
+    /// Sets any option but `tools`, which come from [`tool`](Self::tool).
+    pub fn options(mut self, change: impl FnOnce(&mut Options<'static>)) -> Self {
+        change(&mut self.options);
+        self
+    }
+
+    /// Sets where requests go. The default is the dialect's variable, such as `ANTHROPIC_BASE_URL`,
+    /// and then the provider's API.
+    pub fn base_url(self, url: impl Into<String>) -> Self {
+        Self { base_url: Some(url.into()), ..self }
+    }
+
+    /// Sets the key; an empty one sends none. The default is the dialect's variable, such as
+    /// `ANTHROPIC_API_KEY`.
+    pub fn api_key(self, key: impl Into<String>) -> Self {
+        Self { api_key: Some(key.into()), ..self }
+    }
+
+    /// Sends through the host's own client. Build it with `redirect::Policy::none()`, or a redirect
+    /// takes the key to another host.
+    #[cfg(feature = "reqwest")]
+    pub fn http_client(self, client: reqwest::Client) -> Self {
+        Self { reads_environment: true, ..self.transport(crate::client::Client(client)) }
+    }
+
+    /// Sends through the host's own transport. The environment is then not read, and no key is
+    /// needed.
+    pub fn transport(self, transport: impl Transport) -> Self {
+        Self { transport: Some(Arc::new(transport)), reads_environment: false, ..self }
+    }
+
+    /// Checks the options, and makes the agent.
+    pub fn build(self) -> Result<Agent, Error> {
+        if !self.options.tools.is_empty() {
+            return Err(Error::bad_option(
+                "`tools` have no functions when set as an option: use `tool`",
+            ));
+        }
+        let definitions: Vec<_> = self.tools.iter().map(|tool| tool.definition.clone()).collect();
+        let config = Config::new(self.options.with_tools(definitions))?;
+        let variable = |name: &str| self.reads_environment.then(|| std::env::var(name).ok())?;
+        let api_key = self.api_key.as_deref().or((!self.reads_environment).then_some(""));
+        let endpoint = Endpoint::new(&config, self.base_url.as_deref(), api_key, &variable)?;
+        let base = endpoint.url("/").parse::<http::Uri>();
+        let base = base.map_err(|why| Error::bad_option(format!("`base_url` is no URL: {why}")))?;
+        Ok(Agent(Arc::new(Parts {
+            config,
+            endpoint,
+            transport: self.transport.map_or_else(|| default_transport(&base), Ok)?,
+            tools: self.tools.into_iter().map(|tool| (tool.name().into(), tool)).collect(),
+            #[cfg(feature = "tracing")]
+            trace: self.trace,
+        })))
+    }
+}
+
+#[cfg(feature = "reqwest")]
+fn default_transport(base: &http::Uri) -> Result<Arc<dyn AnyTransport>, Error> {
+    let client = crate::client::Client::new(base).map_err(|error| {
+        let why = crate::exchange::with_causes(&*error);
+        Error::bad_option(format!("the HTTP client cannot be set up ({why}): give `http_client`"))
+    })?;
+    Ok(Arc::new(client))
+}
+
+#[cfg(not(feature = "reqwest"))]
+fn default_transport(_: &http::Uri) -> Result<Arc<dyn AnyTransport>, Error> {
+    Err(Error::bad_option("there is no transport: give one, or turn on the `reqwest` feature"))
+}
+
+impl fmt::Debug for Agent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Agent").field("model", &self.options().model).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for AgentBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AgentBuilder").field("model", &self.options.model).finish_non_exhaustive()
+    }
+}
