@@ -14,8 +14,8 @@ pub enum Error {
     Utf16,
     /// The byte at `offset` is not UTF-8.
     NotUtf8 { offset: usize },
-    /// The text is not JSON. `line` and `column` count from 1.
-    Json { kind: crate::json::ErrorKind, line: usize, column: usize },
+    /// The text is not JSON: it has `found` at `line` and `column`, which count from 1.
+    Json { found: &'static str, line: usize, column: usize },
     /// A second JSON value starts on `line`.
     JsonLines { line: usize },
     /// The top level is `found`, and no list or request body.
@@ -28,7 +28,6 @@ pub enum Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        use crate::json::ErrorKind;
         const EXPECTED: &str = "expected a JSON list of messages or a request body with `messages`";
         match self {
             Self::Empty => write!(f, "the input is empty; {EXPECTED}"),
@@ -36,13 +35,8 @@ impl fmt::Display for Error {
             Self::NotUtf8 { offset } => {
                 write!(f, "the input is not UTF-8 at byte {offset}; save it as UTF-8")
             }
-            Self::Json { kind, line, column } => {
-                let what = match kind {
-                    ErrorKind::Syntax => "has an unexpected character",
-                    ErrorKind::Cut => "is cut off",
-                    ErrorKind::TooDeep => "nests too deeply",
-                };
-                write!(f, "the input is not valid JSON: it {what} at line {line}, column {column}")
+            Self::Json { found, line, column } => {
+                write!(f, "the input is not valid JSON: {found} at line {line}, column {column}")
             }
             Self::JsonLines { line } => write!(
                 f,

@@ -97,8 +97,27 @@ fn parse(bytes: &[u8]) -> Result<Value<'_>, Error> {
         let second_value = kind == ErrorKind::Syntax
             && after.starts_with(['{', '['])
             && json::parse_to_depth(before.as_bytes(), MAX_DEPTH).is_ok();
-        if second_value { Error::JsonLines { line } } else { Error::Json { kind, line, column } }
+        if second_value {
+            Error::JsonLines { line }
+        } else {
+            Error::Json { found: flaw(kind, before, after), line, column }
+        }
     })
+}
+
+/// Names what other languages allow and JSON does not.
+fn flaw(kind: ErrorKind, before: &str, after: &str) -> &'static str {
+    let starts = |words: &[&str]| words.iter().any(|word| after.starts_with(word));
+    match kind {
+        ErrorKind::Cut => "it is cut off",
+        ErrorKind::TooDeep => "it nests too deeply",
+        _ if starts(&["]", "}"]) && before.trim_end().ends_with(',') => "a trailing comma",
+        _ if starts(&["NaN", "Infinity"]) => "NaN or Infinity",
+        _ if starts(&["//", "/*", "#"]) => "a comment",
+        _ if starts(&["```"]) => "a Markdown fence",
+        _ if starts(&["'", "None", "True", "False"]) => "Python's notation (use json.dumps)",
+        _ => "an unexpected character",
+    }
 }
 
 fn split_body(top: Value<'_>) -> Result<(Value<'_>, Body<'_>), Error> {

@@ -65,6 +65,8 @@ struct Note {
 pub(super) struct Log {
     notes: Vec<Note>,
     first_edit: Option<Place>,
+    /// Whether the mends may have brought about a fault that only a fresh look finds.
+    pub needs_another_pass: bool,
 }
 
 impl Log {

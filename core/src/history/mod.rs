@@ -119,16 +119,7 @@ pub fn check_as(json: &[u8], format: Format) -> Result<Vec<Problem>, Error> {
 ///
 /// No user text and no real result is lost, and untouched messages stay byte for byte.
 pub fn repair(json: &[u8]) -> Result<Repaired, Error> {
-    let mut repaired = repair_in(json, None)?;
-    // With its last tool message gone, a Chat Completions list reads as an Anthropic one.
-    if repaired.changes.iter().any(|change| change.rule == rules::ORPHAN_RESULT.code)
-        && shape::is_disguised(json, &repaired.messages)
-    {
-        let again = repair_in(repaired.messages.as_bytes(), None)?;
-        repaired.messages = again.messages;
-        repaired.changes.extend(again.changes);
-    }
-    Ok(repaired)
+    repair_in(json, None)
 }
 
 /// [`repair`], for a caller who knows the format.
@@ -138,16 +129,22 @@ pub fn repair_as(json: &[u8], format: Format) -> Result<Repaired, Error> {
 
 fn repair_in(json: &[u8], format: Option<Format>) -> Result<Repaired, Error> {
     let mut list = Vec::new();
-    let (changes, remaining) = examine(json, format, Some(&mut list))?.changes_and_remaining();
+    let log = examine(json, format, Some(&mut list))?;
+    let needs_another_pass = log.needs_another_pass && log.has_changes();
+    let (mut changes, remaining) = log.changes_and_remaining();
+    if needs_another_pass {
+        let first = core::mem::take(&mut list);
+        changes.extend(examine(&first, format, Some(&mut list))?.changes_and_remaining().0);
+    }
     let messages = String::from_utf8(list).map_err(|error| error.utf8_error())?;
     Ok(Repaired { messages, changes, remaining })
 }
 
 /// Applies every rule, and writes the mended list to `out` if there is one.
-fn examine(json: &[u8], format: Option<Format>, out: Option<&mut Vec<u8>>) -> Result<Log, Error> {
+fn examine(json: &[u8], asked: Option<Format>, out: Option<&mut Vec<u8>>) -> Result<Log, Error> {
     let mut log = Log::default();
     let mut input = Input::read(json)?;
-    let format = shape::decide(&input, format)?;
+    let format = shape::decide(&input, asked)?;
 
     // These two rewrite messages one for one, so that places in their output are the input's.
     let cleaned = unicode::clean(&input, &mut log);
@@ -171,6 +168,8 @@ fn examine(json: &[u8], format: Option<Format>, out: Option<&mut Vec<u8>>) -> Re
             draft
         }
         Format::ChatCompletions => {
+            // A list that loses the last sign of this format reads as an Anthropic one.
+            log.needs_another_pass = asked.is_none() && !input.body.is_present();
             let mut draft = chat::read(&input, &mut log);
             pairs::pair(&mut draft, &mut log);
             draft

@@ -73,6 +73,8 @@ pub(super) fn place_system_messages(draft: &mut Draft<'_>, log: &mut Log) {
         }
     }
     if let Some(first) = waiting.first() {
+        // The user turn that is then made up may disturb a server call.
+        log.needs_another_pass = placed.iter().all(|message| message.role != Role::User);
         let at = end_of_last_user_turn(&mut placed, first.place);
         log.touch(placed.get(at).map_or(first.place, |next| next.place));
         placed.splice(at..at, waiting);

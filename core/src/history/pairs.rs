@@ -100,8 +100,27 @@ pub(super) fn pair(draft: &mut Draft<'_>, log: &mut Log) {
             turn.results.push(results::interrupted(call, format));
         }
     }
+    let mut replacements = BTreeMap::new();
     for found in &found {
-        settle(draft, found, &calls, &mut additions, log);
+        let (exchange, content) = settle(draft, found, &calls, &mut additions, log);
+        if content.is_empty() {
+            continue;
+        }
+        // What stood among the user's other content keeps its place there.
+        if found.role == Role::User && !found.leads && !matches!(found.verdict, Verdict::Answers(_))
+        {
+            let (message, block) = found.at;
+            replacements.entry(message).or_insert_with(BTreeMap::new).insert(block, content);
+        } else {
+            additions.entry(exchange).or_default().after_results.extend(content);
+        }
+    }
+    for (message, mut replacements) in replacements {
+        let blocks = &mut draft.messages[message].blocks;
+        for (index, block) in core::mem::take(blocks).into_iter().enumerate() {
+            blocks.push(block);
+            blocks.extend(replacements.remove(&index).unwrap_or_default());
+        }
     }
     for (exchange, Additions { mut results, after_results }) in additions {
         results.extend(after_results);
@@ -203,18 +222,19 @@ fn is_copy(draft: &Draft<'_>, calls: &[Call], index: usize) -> bool {
         })
 }
 
-/// Acts on a verdict: fits a result to its call, and moves what is out of place.
+/// Acts on a verdict: fits a result to its call, and moves what is out of place. Returns what
+/// became ordinary content, and the exchange that it belongs in.
 fn settle<'a>(
     draft: &mut Draft<'a>,
     found: &Found,
     calls: &[Call],
     additions: &mut BTreeMap<usize, Additions<'a>>,
     log: &mut Log,
-) {
+) -> (usize, Vec<Block<'a>>) {
     let &Found { at, exchange, role, leads, verdict } = found;
     let (format, place) = (draft.format, draft.block(at).place);
     let id = |draft: &Draft<'_>| ticked(&draft.block(at).id);
-    let (exchange, content) = match verdict {
+    match verdict {
         Verdict::Answers(call) | Verdict::Updates(call) => {
             let call = &calls[call];
             let in_place = leads && role == Role::User && exchange == call.exchange;
@@ -254,9 +274,6 @@ fn settle<'a>(
             log.edited(&rules::MISPLACED_BLOCK, place, found);
             (exchange, alloc::vec![media])
         }
-    };
-    if !content.is_empty() {
-        additions.entry(exchange).or_default().after_results.extend(content);
     }
 }
 

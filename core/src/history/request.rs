@@ -81,8 +81,9 @@ fn tools(
     if !["mcp_toolset", "browser_toolset", "computer_toolset"].into_iter().any(has_type) {
         seen.references.iter().for_each(|&(place, name)| require(name, place, "is referred to"));
     }
-    // The newer web tools run code without being asked.
-    let runs_code = ["code_execution", "web_search", "web_fetch"].into_iter().any(has_type);
+    // The newer web tools, and tools that code may call, bring code execution with them.
+    let runs_code = ["code_execution", "web_search", "web_fetch"].into_iter().any(has_type)
+        || body.get("tools").items().any(|tool| tool.get("allowed_callers").is_some());
     for call in pending {
         let [name, server] = call.value().pick(&["name", "server_name"]);
         let is_code = runs_code && name.text().raw().ends_with(b"code_execution");

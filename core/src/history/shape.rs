@@ -63,12 +63,3 @@ fn has_block(entries: &[Entry<'_>], types: &[&str]) -> bool {
         .filter_map(|b| b.get("type"))
         .any(matches)
 }
-
-/// Whether the bare list `before` and its repair `after` are taken for different formats.
-pub(super) fn is_disguised(before: &[u8], after: &str) -> bool {
-    let format = |json| {
-        let input = Input::read(json).ok().filter(|input| !input.body.is_present())?;
-        decide(&input, None).ok()
-    };
-    format(before).is_some_and(|before| Some(before) != format(after.as_bytes()))
-}
