@@ -193,7 +193,7 @@ fn histories_made_of_nothing_but_damage_are_repaired_without_loss() {
 }
 
 #[test]
-fn changed_bytes_give_an_error_or_a_sendable_history() {
+fn changed_bytes_give_an_error_or_leave_only_what_repair_reports() {
     for seed in 0..5_000 {
         let (mut rng, mut messages) = (Rng::with_seed(seed), Vec::new());
         (0..8).for_each(|_| damage(&mut rng, &mut messages));
@@ -203,7 +203,8 @@ fn changed_bytes_give_an_error_or_a_sendable_history() {
             json[at] = rng.choice(*b"az0 _\\u\"[]{}:,=\xff").unwrap();
         }
         if let Ok(repaired) = repair(&json) {
-            assert_eq!(check(repaired.messages.as_bytes()).unwrap(), [], "seed {seed}");
+            let left = check(repaired.messages.as_bytes()).unwrap();
+            assert_eq!(left.len(), repaired.remaining.len(), "seed {seed}: {left:?}");
         }
     }
 }

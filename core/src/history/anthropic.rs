@@ -372,16 +372,19 @@ impl<'a> Reader<'a, '_> {
         else {
             return;
         };
-        let results = message.blocks.iter().filter(|block| block.kind == Type::ServerResult);
-        let answered: BTreeSet<_> = results.map(|result| result.id.clone()).collect();
-        for index in 0..last {
+        let mut later_results = BTreeSet::new();
+        for index in (0..message.blocks.len()).rev() {
             let block = &message.blocks[index];
             let void = match block.kind {
                 Type::Thinking | Type::Call => true,
-                Type::ServerCall => !answered.contains(&block.id),
+                Type::ServerCall => !later_results.remove(&block.id),
+                Type::ServerResult => {
+                    later_results.insert(block.id.clone());
+                    false
+                }
                 _ => block.get("type").is("connector_text"),
             };
-            if void {
+            if void && index < last {
                 let found = format!("A {} block precedes a fallback.", quoted(block.get("type")));
                 self.log.mended(&rules::BEFORE_FALLBACK, message.take(index).place, found);
             }
