@@ -131,10 +131,14 @@ fn repair_in(json: &[u8], format: Option<Format>) -> Result<Repaired, Error> {
     let mut list = Vec::new();
     let log = examine(json, format, Some(&mut list))?;
     let needs_another_pass = log.needs_another_pass && log.has_changes();
-    let (mut changes, remaining) = log.changes_and_remaining();
+    let (mut changes, mut remaining) = log.changes_and_remaining();
     if needs_another_pass {
         let first = core::mem::take(&mut list);
-        changes.extend(examine(&first, format, Some(&mut list))?.changes_and_remaining().0);
+        let (more, left) = examine(&first, format, Some(&mut list))?.changes_and_remaining();
+        changes.extend(more);
+        if remaining.is_empty() {
+            remaining = left;
+        }
     }
     let messages = String::from_utf8(list).map_err(|error| error.utf8_error())?;
     Ok(Repaired { messages, changes, remaining })
