@@ -184,6 +184,14 @@ impl Error {
         }
     }
 
+    /// The option that [`text`](Self::text) speaks of.
+    pub const fn option(&self) -> Option<&'static str> {
+        match self.place {
+            Place::Option(option) => Some(option),
+            _ => None,
+        }
+    }
+
     /// For a bad tool, its index in `tools`.
     pub const fn tool(&self) -> Option<usize> {
         match self.place {

@@ -12,7 +12,8 @@ pub(crate) const REPLACEMENT: &str = "\u{fffd}";
 pub struct Str<'a>(&'a [u8]);
 
 impl<'a> Str<'a> {
-    pub(crate) const fn escaped(content: &'a [u8]) -> Self {
+    /// Wraps the bytes between the quotes of a string. Others give odd text, but no panic.
+    pub const fn escaped(content: &'a [u8]) -> Self {
         Self(content)
     }
 
