@@ -19,7 +19,7 @@ flash_with() {
 # Prints the three sizes. State and stack are the most that the firmware reports in its tests.
 measure() {
     local flash log
-    flash=$(flash_with) || return
+    flash=$(flash_with --bins) || return
     log=$(TOOLTURN_FIRMWARE=$PROGRAMS/firmware step cargo test --locked -p toolturn-firmware \
         --test conversations -- --ignored --show-output --test-threads 1) || {
         echo "$log" >&2
