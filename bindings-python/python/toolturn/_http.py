@@ -1,0 +1,106 @@
+"""The default transport: an httpx2 client, or the user's own, which may be httpx's."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import AsyncGenerator
+from typing import TYPE_CHECKING, Any
+
+from ._errors import OptionError
+from ._transport import Request, Response
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+_CONNECT_SECONDS = 10.0
+_IDLE_CONNECTIONS = 100
+
+# Agents share clients, and with them connections, so an agent is cheap and needs no closing.
+_clients: dict[AbstractEventLoop | None, Any] = {}
+_closers: dict[AbstractEventLoop, AsyncGenerator[None]] = {}
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_clients.clear)
+
+
+class HttpTransport:
+    """Sends with `client`, or else with the shared one."""
+
+    def __init__(self, client: Any = None) -> None:
+        if client is not None and not hasattr(client, "build_request"):
+            raise OptionError("`http_client` must be a Client or AsyncClient of httpx2 or httpx")
+        self._client, self._is_async = client, hasattr(client, "aclose")
+
+    def __call__(self, request: Request) -> Response:
+        if self._is_async:
+            raise OptionError("`http_client` is async: use `arun` or `astream`")
+        client = self._client or _clients.get(None) or _clients.setdefault(None, _new("Client"))
+        return response_of(_send(client, request))
+
+    async def asend(self, request: Request) -> Response:
+        if self._client is not None and not self._is_async:
+            from ._threads import in_thread
+
+            return await in_thread(self, request)
+        return aresponse_of(await _send(self._client or await _client_of_loop(), request))
+
+
+def response_of(response: Any) -> Response:
+    return Response(response.status_code, response.headers, response.iter_bytes(), response.close)
+
+
+def aresponse_of(response: Any) -> Response:
+    return Response(response.status_code, response.headers, response.aiter_bytes(), response.aclose)
+
+
+def _send(client: Any, request: Request) -> Any:
+    # A client's own read timeout, 5 s by default, is too short for a model that thinks.
+    timeout = client.timeout.connect, request.timeout, request.timeout, client.timeout.pool
+    built = client.build_request(
+        "POST", request.url, headers=request.headers, content=request.body, timeout=timeout
+    )
+    return client.send(built, stream=True, follow_redirects=False)
+
+
+def _new(kind: str) -> Any:
+    from http.cookiejar import CookieJar, DefaultCookiePolicy
+
+    import httpx2
+
+    from ._native import VERSION
+
+    return getattr(httpx2, kind)(
+        headers={"user-agent": f"toolturn-python/{VERSION}"},
+        # One agent's cookies must not go out with another's key.
+        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+        timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=_IDLE_CONNECTIONS),
+    )
+
+
+async def _client_of_loop() -> Any:
+    """Connections belong to one event loop, so each loop has a client."""
+    from asyncio import get_running_loop
+
+    loop = get_running_loop()
+    if loop not in _clients:
+        for old in [old for old in list(_closers) if old.is_closed()]:
+            _forget(old)
+        _clients[loop] = _new("AsyncClient")
+        _closers[loop] = _close_with(loop)
+        await anext(_closers[loop])
+    return _clients[loop]
+
+
+async def _close_with(loop: AbstractEventLoop) -> AsyncGenerator[None]:
+    """Closing unfinished async generators is the only hook that a loop has for its end."""
+    try:
+        yield
+    finally:
+        if client := _forget(loop):
+            await client.aclose()
+
+
+def _forget(loop: AbstractEventLoop) -> Any:
+    client = _clients.pop(loop, None)
+    _closers.pop(loop, None)
+    return client

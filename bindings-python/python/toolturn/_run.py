@@ -1,0 +1,207 @@
+"""What a blocking run and an async one share: all but waiting.
+
+The core decides. A run polls it, starts what it asks for, and sleeps until something comes back.
+Tools report straight to the core, so a result is kept however the run ends. The parts of a response
+come through `inbox` instead, so that a listener sees each event before the next chunk counts.
+"""
+
+from __future__ import annotations
+
+import json
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from ._content import Body, Deferred, ToolResult, parts
+from ._context import ToolContext
+from ._conversation import Conversation, header_list
+from ._errors import OptionError, StateError, Stopped, describe
+from ._events import DoneEvent, Event
+from ._result import Failure, Result, Usage, call_of, result_of
+from ._transport import Response
+
+if TYPE_CHECKING:
+    from ._agent import Agent
+    from ._native import _CallFields, _ResultFields
+    from ._tools import Tool
+
+Part: TypeAlias = Response | bytes | BaseException | None
+"""The head of a response, a chunk of its body, why it broke off, or its end."""
+
+READ_AHEAD = 64
+"""How many chunks a reader may be ahead of the listener."""
+
+_TIMEOUT_MARGIN = 1.0
+"""Seconds by which a transport's timeout follows the core's, which names the cause better."""
+
+
+class Run:
+    """One run of an agent on a conversation."""
+
+    def __init__(
+        self,
+        agent: Agent,
+        prompt: Body | None,
+        streams: bool,
+        *,
+        conversation: Conversation | None = None,
+        on_event: Callable[[Event], object] | None = None,
+        context: object = None,
+        parent: ToolContext | None = None,
+        checkpoint: Callable[[Conversation], object] | None = None,
+    ) -> None:
+        if not isinstance(conversation, Conversation | None):
+            kind = type(conversation).__name__
+            raise OptionError(
+                f"`conversation` must be a Conversation, not {kind}: use `agent.conversation`"
+            )
+        self.agent, self.prompt, self.streams = agent, prompt, streams
+        self.conversation = conversation or agent.conversation()
+        self.machine = self.conversation._machine
+        self.on_event, self.context, self.parent = on_event, context, parent
+        self.checkpoint = checkpoint
+        self.is_shared = bool(conversation or parent or checkpoint)
+        """Whether someone else has a hold on the conversation, and so may cancel it."""
+        self.inbox: deque[tuple[int, Part]] = deque()
+        self.running: dict[int, ToolContext] = {}
+        self.exceptions: dict[str, BaseException] = {}
+        self.fatal: BaseException | None = None
+        """What another thread or task met that the run itself must raise."""
+        self._result: Result | None = None
+        self._complaint: str | None = None
+        self._cause: BaseException | None = None
+        self._leave_parent: Callable[[], None] | None = None
+
+    def wake(self, *, cancelled: bool = False, interrupted: bool = False) -> None:
+        """Has the run poll again. Safe from any thread."""
+        raise NotImplementedError
+
+    # The start and the end
+
+    def start(self) -> None:
+        agent, conversation = self.agent, self.conversation
+        prompt = None if self.prompt is None else parts(self.prompt)
+        listens, saves = self.streams or self.on_event is not None, self.checkpoint is not None
+        self.machine.start_run(self, agent._config, agent._reach(), prompt, listens, saves)
+        if conversation._origin is not agent._options:
+            conversation._set_up(self.machine, agent._options)
+        if self.parent:
+            self._leave_parent = self.parent.on_cancel(conversation.cancel)
+
+    def finish(self, fields: _ResultFields) -> DoneEvent:
+        """The core has said `done`, and has released the conversation."""
+        result = self._result = result_of(Result, fields, self.conversation)
+        result.exceptions, self._complaint = self.exceptions, fields[5]
+        if (typed := self.conversation._output) and fields[2]:
+            try:
+                result.output = typed.parse(fields[2])
+            except ValueError as error:
+                self._refuse_output(result, error)
+        self._release(result.usage)
+        return DoneEvent(result=result)
+
+    def _refuse_output(self, result: Result, error: Any) -> None:
+        from ._typed import explain
+
+        why = f"the answer fits the schema of `output`, but not its validators: {explain(error)}"
+        result.stop, result.output = "error", None
+        result.error = Failure(kind="invalid_output", message=explain(error), description=why)
+        self._complaint, self._cause = f"the run stopped with error: {why}", error
+
+    def abandon(self) -> None:
+        """Unless the run has finished, cancels it and releases the conversation."""
+        if usage := self.machine.end_run(self):
+            self._release(Usage(**json.loads(usage)))
+
+    def _release(self, usage: Usage) -> None:
+        self.signal_tools()
+        if self.parent and self._leave_parent:
+            self._leave_parent()
+            if self.parent.conversation:
+                self.parent.conversation.charge(usage)
+
+    def outcome(self) -> Result:
+        assert self._result is not None
+        if self._complaint is not None:
+            raise Stopped(self._complaint, self._result) from self._cause
+        return self._result
+
+    # Responses
+
+    @staticmethod
+    def timeout(wait_ms: int | None) -> float | None:
+        """A transport's timeout, from the wait that follows its `Send`."""
+        return None if wait_ms is None else wait_ms / 1000 + _TIMEOUT_MARGIN
+
+    def take(self, attempt: int, part: Part) -> tuple[bool, Sequence[Event] | None]:
+        """Hands the core a part of a response. Returns whether it wants more, and the events."""
+        if isinstance(part, bytes | bytearray):
+            return self.machine.receive(attempt, part)
+        if isinstance(part, Response):
+            self.machine.begin(attempt, part.status, header_list(part.headers))
+            return True, None
+        if part is None:
+            self.machine.end(attempt)
+        elif not isinstance(part, BaseException):
+            raise OptionError(f"a response's body must be bytes, not {type(part).__name__}")
+        elif isinstance(part, OptionError) or not isinstance(part, Exception):
+            raise part
+        else:
+            self.machine.fail(attempt, describe(part))
+        return False, None
+
+    # Tools
+
+    def context_for(self, fields: _CallFields) -> ToolContext:
+        return ToolContext(call_of(fields), self.context, self.conversation)
+
+    def tool_of(self, context: ToolContext) -> Tool | None:
+        return self.conversation._tools.get(context.call.toolset or context.call.name)
+
+    def decide(self, context: ToolContext, verdict: object) -> None:
+        """Takes what an approval function returned or raised. Only a plain no lets the call run."""
+        if isinstance(verdict, Exception):
+            self.exceptions[context.call_id] = verdict
+        # The host may have decided meanwhile, or cancelled.
+        with suppress(StateError):
+            (self.machine.hold if verdict else self.machine.approve)(context.call.handle)
+
+    def report(self, context: ToolContext, result: ToolResult | Deferred | None) -> None:
+        """Takes a tool's result, from any thread. `None` says that it stopped without one."""
+        handle, error = context.call.handle, None
+        if isinstance(result, ToolResult) and result.exception:
+            error = result.exception
+            # A tool that raises once it has been told to stop has stopped, not failed.
+            result = None if context.cancelled else result
+        if isinstance(result, ToolResult):
+            error = self._answer(handle, result) or error
+        else:
+            with suppress(StateError):
+                (self.machine.aborted if result is None else self.machine.defer)(handle)
+        if error:
+            self.exceptions[context.call_id] = error
+        self.running.pop(handle, None)
+
+    def _answer(self, handle: int, result: ToolResult) -> BaseException | None:
+        try:
+            return self.machine.report(handle, *result._output())
+        except (TypeError, ValueError) as error:
+            self.machine.report(
+                handle, f"The tool ran, but its result cannot be sent: {error}", "error"
+            )
+            return error
+
+    def signal(self, handle: int) -> None:
+        if context := self.running.get(handle):
+            context.cancel()
+
+    def signal_tools(self) -> None:
+        for handle in list(self.running):
+            self.signal(handle)
+
+    def stopped_by(self, context: ToolContext, error: BaseException) -> None:
+        """A tool has ended by a cancel, or by something that must end the program too."""
+        if isinstance(error, KeyboardInterrupt | SystemExit):
+            self.fatal = error
+        self.report(context, None)

@@ -1,0 +1,197 @@
+"""A run on asyncio. The response is read by a task, and each call is one."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import AsyncGenerator, AsyncIterable, Coroutine
+from typing import TYPE_CHECKING, Any
+
+from ._run import READ_AHEAD, Part, Run
+from ._run_sync import chunks_of
+from ._steps import Send, send_of
+from ._threads import aresolve, call_soon, in_thread
+
+if TYPE_CHECKING:
+    from ._context import ToolContext
+    from ._events import Event
+    from ._transport import Response
+
+# A thread cannot be cancelled, so its task outlives the run, to report a late result.
+_on_threads: set[asyncio.Task[None]] = set()
+
+
+class AsyncRun(Run):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._loop = asyncio.get_running_loop()
+        self._thread = threading.get_ident()
+        self._is_woken = False
+        self._sleep: asyncio.Future[None] | None = None
+        self._drained: asyncio.Future[None] | None = None
+        self._reader: asyncio.Task[None] | None = None
+        self._helpers: set[asyncio.Task[None]] = set()
+        self._calls: set[asyncio.Task[None]] = set()
+
+    def wake(self, *, cancelled: bool = False, interrupted: bool = False) -> None:
+        if threading.get_ident() == self._thread:
+            self._wake()
+        else:
+            call_soon(self._loop, self._wake)
+
+    def _wake(self) -> None:
+        self._is_woken = True
+        _settle(self._sleep)
+
+    async def events(self) -> AsyncGenerator[Event]:
+        """Does the run, and yields its events if it is a stream."""
+        on_event, streams = self.on_event, self.streams
+        kind, unsent, unread = "", None, 0
+        try:
+            self.start()
+            while kind != "done":
+                if self.fatal:
+                    raise self.fatal
+                if unread:
+                    unread -= 1
+                    kind, events = "part", self.take(*self.inbox.popleft())[1]
+                else:
+                    self._is_woken = False
+                    kind, data, events = self.machine.advance()
+                    if kind == "done":
+                        events = [*(events or ()), self.finish(data)]
+                    elif kind == "call":
+                        self._call(self.context_for(data))
+                for event in events or ():
+                    if on_event and (returned := on_event(event)) is not None:
+                        await aresolve(returned)
+                    if streams:
+                        yield event
+                if kind == "wait":
+                    if unsent:
+                        self._reader = self._spawn(self._read(unsent, self.timeout(data)))
+                        unsent = None
+                    await self._wait(data)
+                    # No more than is there now, so that a fast stream cannot hide a deadline.
+                    unread = len(self.inbox)
+                elif kind == "send":
+                    unsent = send_of(data)
+                elif kind == "abort_attempt":
+                    unsent = None
+                    self._stop_reader()
+                elif kind == "abort_call":
+                    self.signal(data)
+                elif kind == "review":
+                    self._review(self.context_for(data))
+                elif kind == "checkpoint" and self.checkpoint:
+                    await aresolve(self.checkpoint(self.conversation))
+                    self.machine.saved()
+        finally:
+            await self._wind_up()
+
+    async def _wait(self, wait_ms: int | None) -> None:
+        if self.inbox or self._is_woken:
+            return
+        _settle(self._drained)
+        self._sleep = self._loop.create_future()
+        timer = None if wait_ms is None else self._loop.call_later(wait_ms / 1000, self._wake)
+        try:
+            await self._sleep
+        finally:
+            if timer:
+                timer.cancel()
+
+    async def _wind_up(self) -> None:
+        """Waits for what can be cancelled to stop, but no longer than the grace period."""
+        self.abandon()
+        for task in self._helpers:
+            task.cancel()
+        if tasks := [task for task in self._helpers | self._calls if not task.done()]:
+            await asyncio.wait(tasks, timeout=self.machine.abort_grace_ms() / 1000)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        return _keep(self._loop.create_task(work), self._helpers)
+
+    # Responses
+
+    async def _read(self, step: Send, timeout: float | None) -> None:
+        attempt, inbox = step.attempt, self.inbox
+        last: Part = None
+        try:
+            response = await self.agent.asend(step, timeout)
+            chunks = _chunks(response)
+            try:
+                inbox.append((attempt, response))
+                self._wake()
+                async for chunk in chunks:
+                    inbox.append((attempt, chunk))
+                    if not self._is_woken:
+                        self._wake()
+                    if len(inbox) >= READ_AHEAD:
+                        self._drained = self._loop.create_future()
+                        await self._drained
+            finally:
+                if aclose := getattr(chunks, "aclose", None):
+                    await aclose()
+                if response.close:
+                    await aresolve(response.close())
+        except Exception as error:
+            last = error
+        inbox.append((attempt, last))
+        self._wake()
+
+    def _stop_reader(self) -> None:
+        if self._reader:
+            self._reader.cancel()
+
+    # Tools
+
+    def _review(self, context: ToolContext) -> None:
+        async def review() -> None:
+            try:
+                verdict = await aresolve(self.agent.tool_for(context).needs_approval(context))
+            except Exception as error:
+                verdict = error
+            self.decide(context, verdict)
+            self._wake()
+
+        self._spawn(review())
+
+    def _call(self, context: ToolContext) -> None:
+        self.running[context.call.handle] = context
+        task, tool = self._loop.create_task(self._acall(context)), self.tool_of(context)
+        _keep(task, self._calls if tool and tool.is_async else _on_threads)
+
+    async def _acall(self, context: ToolContext) -> None:
+        try:
+            self.report(context, None if context.cancelled else await self.agent.acall(context))
+        except BaseException as error:
+            self.stopped_by(context, error)
+        self.conversation._wake()
+
+
+def _keep(task: asyncio.Task[None], tasks: set[asyncio.Task[None]]) -> asyncio.Task[None]:
+    tasks.add(task)
+    task.add_done_callback(tasks.discard)
+    return task
+
+
+def _settle(future: asyncio.Future[None] | None) -> None:
+    if future is not None and not future.done():
+        future.set_result(None)
+
+
+def _chunks(response: Response) -> AsyncIterable[bytes]:
+    return response.body if isinstance(response.body, AsyncIterable) else _awaited(response)
+
+
+async def _awaited(response: Response) -> AsyncGenerator[bytes]:
+    chunks = chunks_of(response)
+    if isinstance(chunks, list | tuple):
+        for chunk in chunks:
+            yield chunk
+        return
+    # Any other iterator may block.
+    iterator = iter(chunks)
+    while (part := await in_thread(next, iterator, None)) is not None:
+        yield part

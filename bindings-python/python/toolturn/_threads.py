@@ -1,0 +1,98 @@
+"""Crossings between threads and event loops."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from contextvars import copy_context
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+    from ._context import ToolContext
+
+_T = TypeVar("_T")
+
+
+def start_thread(function: Callable[..., object], *arguments: object) -> None:
+    """A thread of its own: in a pool, a stuck tool would hold up others, and the process's exit."""
+    run = copy_context().run
+    threading.Thread(target=run, args=(function, *arguments), name="toolturn", daemon=True).start()
+
+
+def call_soon(loop: AbstractEventLoop, callback: Callable[..., object], *arguments: object) -> None:
+    """From any thread. A loop that has closed has nobody left to tell."""
+    with suppress(RuntimeError):
+        loop.call_soon_threadsafe(callback, *arguments)
+
+
+async def in_thread(function: Callable[..., _T], *arguments: object) -> _T:
+    """Awaits a blocking function. A cancel stops the waiting, but not the function."""
+    from asyncio import get_running_loop
+
+    loop = get_running_loop()
+    future = loop.create_future()
+
+    def settle(value: object, error: BaseException | None) -> None:
+        if not future.done():
+            future.set_result((value, error))
+
+    def work() -> None:
+        try:
+            call_soon(loop, settle, function(*arguments), None)
+        except BaseException as error:
+            call_soon(loop, settle, None, error)
+
+    start_thread(work)
+    value: _T
+    value, error = await future
+    if error:
+        raise error
+    return value
+
+
+async def until_cancelled(awaitable: Awaitable[_T], context: ToolContext) -> _T:
+    """Awaits, and turns the context's signal into a cancel of the current task."""
+    from asyncio import current_task
+
+    task, is_waiting = current_task(), True
+    assert task is not None
+    undo = context.on_cancel(
+        lambda: call_soon(task.get_loop(), lambda: is_waiting and task.cancel())
+    )
+    try:
+        return await awaitable
+    finally:
+        is_waiting = False
+        undo()
+
+
+def wait_for(awaitable: Awaitable[_T], context: ToolContext | None = None) -> _T:
+    """Runs an awaitable from blocking code, in a new event loop. `context` can cancel it."""
+    import asyncio
+
+    async def main() -> _T:
+        return await (until_cancelled(awaitable, context) if context else awaitable)
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:  # This thread has a loop already, as in a notebook.
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(copy_context().run, asyncio.run, main()).result()
+    return asyncio.run(main())
+
+
+def resolve(value: Any, context: ToolContext | None = None) -> Any:
+    """What a function that may be async has returned."""
+    return wait_for(value, context) if hasattr(value, "__await__") else value
+
+
+async def aresolve(value: Any) -> Any:
+    """What a function that may be async has returned."""
+    return await value if hasattr(value, "__await__") else value
