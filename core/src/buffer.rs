@@ -16,8 +16,6 @@ pub(crate) enum Region {
     Prefix,
     /// A hash set of the call ids in the history.
     Ids,
-    /// Records that every later request needs.
-    Carried,
     /// The messages as they go on the wire, each after a comma; then the reply in progress.
     History,
     /// One fixed-size entry for each call of the latest reply.
@@ -26,10 +24,16 @@ pub(crate) enum Region {
     Inputs,
     /// Results not yet sent, in call order, each after a comma.
     Results,
+    /// Results not yet sent for calls of earlier replies, each after a comma.
+    Late,
     /// Media that could not stay in its result, each block after a comma.
     Attachments,
     /// User messages not yet sent, each after a comma.
     Queue,
+    /// A record for each call that has outlived its turn.
+    Background,
+    /// Records that later requests need.
+    Carried,
     /// The latest reply as it came, if the history holds less of it.
     Original,
     /// The final answer's JSON.

@@ -72,10 +72,19 @@ causes! {
         OptionNotHeader: "may hold only visible ASCII characters, since it is sent as a header",
         OptionNotBuilt: "needs a cargo feature that this build leaves out",
         OptionNotInDialect: "has no counterpart in this dialect or on this platform: leave it out",
+        OptionConflict: "cannot be on now: `compaction` rules out `async_tools`, and `threads` rules \
+            out `resumption`",
+        NeedsOwnedOptions: "with borrowed options, list each extension's beta in `betas` and the \
+            `wait` tool in `tools` yourself; `platform` needs owned options",
+        NeedsCompaction: "`compact` needs the `compaction` option",
+        NeedsWaitTool: "this history has results that say `running`, so `async_tools` must stay on",
+        ToolNotInDialect: "Chat Completions has no built-in tools or toolsets: give a schema",
+        BackgroundTool: "`background` cannot be combined with `exclusive`, `eager` or `timeout_ms`",
         BadSystem: "`system` must be text or a list of text blocks, none of them blank",
         OwnedParam: "cannot be set in `params`, since the loop manages it: use its own option",
         NeedsPrices: "`cost_budget` needs `prices`: none are bundled",
-        BadToolName: "a tool's name is 1 to 128 letters, digits, `_` or `-`: rename it",
+        BadToolName: "a tool's name is 1 to 128 letters, digits, `_` or `-`, in Chat Completions \
+            at most 64: rename it",
         DuplicateTool: "two tools have the same name: rename one",
         BadToolSchema: "`input_schema` must be a JSON object with \"type\": \"object\", and no \
             `oneOf`, `anyOf` or `allOf` at its root: move them under a property",

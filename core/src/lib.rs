@@ -96,7 +96,7 @@ pub use conversation::{RequestUsage, ToolUsage};
 pub use error::{Error, ErrorCode};
 pub use failure::{Failure, FailureKind, Location};
 pub use options::{
-    Approval, Dialect, Held, OnFull, OnLimit, Options, System, Text, Tool, ToolChoice,
+    Approval, Dialect, Held, OnFull, OnLimit, Options, Platform, System, Text, Tool, ToolChoice,
 };
 pub use usage::{Prices, Usage, Usd};
 

@@ -4,7 +4,7 @@ use crate::buffer::{Buffer, Full, Region};
 use crate::json::value::range_in;
 use crate::json::{Sink, write};
 
-const HEADER: usize = 5;
+pub(crate) const HEADER: usize = 5;
 
 /// What a record in [`Region::Notes`] or [`Region::Carried`] holds. Snapshots store these numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +23,13 @@ pub(crate) enum Note {
     RequestId = 6,
     /// A call's id, a quote, then the start of the input that was not a JSON object.
     Rejected = 7,
+    /// The id of the reply that the server's thread ends in, as a JSON string.
+    MessageId = 8,
+    /// What lets the server go on with a reply, as a JSON string, and that reply so far.
+    ResumeToken = 9,
+    Paused = 10,
+    /// The instructions for a summary that the host has asked for, as a JSON string.
+    Compaction = 11,
 }
 
 pub(crate) fn header(tag: u8, len: usize) -> [u8; HEADER] {

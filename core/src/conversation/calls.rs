@@ -68,7 +68,7 @@ pub(super) mod flag {
 const WORDS: usize = 14;
 const ENTRY: usize = WORDS * 4;
 /// The longest result that the core writes when there is no room, less the id and toolset.
-const CLOSING_ROOM: usize = 224;
+pub(super) const CLOSING_ROOM: usize = 224;
 const NO_TOOL: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug)]
@@ -347,7 +347,7 @@ impl Conversation<'_> {
         for region in [Region::Attachments, Region::Results, Region::Inputs, Region::Calls] {
             self.buffer.clear(region);
         }
-        self.buffer.reserved = 0;
+        self.buffer.reserved = self.background_reserve();
         let (first, void) = (self.handle(self.calls.len).0, self.calls.void);
         self.calls = Calls { first, void, ..Calls::default() };
     }
@@ -374,21 +374,26 @@ impl Conversation<'_> {
         }
     }
 
-    /// A call of the latest reply, until its result is sent.
+    /// A call, until its last result is sent.
     pub fn call(&self, call: Call) -> Result<CallInfo<'_>, Error> {
-        self.entry_of(call).map(|entry| self.describe(&entry))
+        match self.open_job(call) {
+            Some(job) => Ok(self.describe_job(job)),
+            None => self.entry_of(call).map(|entry| self.describe(&entry)),
+        }
     }
 
-    /// The handle of the call of the latest reply that has this id.
+    /// The handle of the call that has this id, if it is of the latest reply or still open.
     pub fn find_call(&self, id: &str) -> Result<Call, Error> {
         let has_id = |&index: &usize| self.entry(index).id(self.buffer.view()) == id.as_bytes();
         let index = (0..self.calls.len).find(has_id);
-        index.map(|index| self.handle(index)).ok_or(Cause::UnknownCall.error())
+        let job = || self.jobs().find(|job| job.id == id.as_bytes()).map(|job| job.call);
+        index.map(|index| self.handle(index)).or_else(job).ok_or(Cause::UnknownCall.error())
     }
 
     /// The calls that have no result yet, in call order.
     pub fn pending(&self) -> impl Iterator<Item = CallInfo<'_>> {
         let calls = self.unsent().map(|index| self.describe(&self.entry(index)));
-        calls.filter(|call| call.state != CallState::Settled)
+        let jobs = self.jobs().map(|job| self.describe_job(job));
+        jobs.chain(calls).filter(|call| call.state != CallState::Settled)
     }
 }

@@ -4,8 +4,7 @@ use super::Conversation;
 use super::events::news;
 use crate::buffer::Region;
 use crate::dialect::{Fault, Part};
-use crate::json::Sink;
-use crate::records::{self, Note};
+use crate::records::Note;
 
 impl Conversation<'_> {
     /// Stores the reply, unless nothing of it can be sent back. It is stored only if a closing
@@ -15,16 +14,22 @@ impl Conversation<'_> {
         if has_void_calls || !goes_on {
             self.void_calls();
         }
+        let as_sent = self.buffer.len(Region::History);
         self.flight.reader.tidy(&mut self.buffer, &self.flight.reply, self.index.open_server_calls);
         let stored = start..self.buffer.len(Region::History);
         if self.flight.reply.calls > 0 {
             self.bind_calls(stored.clone(), None)?;
         }
         self.carry(Note::Container)?;
-        if !stored.is_empty() {
+        let is_altered =
+            self.flight.reply.is_altered || !self.buffer.note(Note::Rejected).is_empty();
+        self.renew_thread(stored.end == as_sent && !stored.is_empty() && !is_altered);
+        if stored.is_empty() {
+            self.truncate_to_request();
+        } else {
             self.index.open_server_calls = if goes_on { self.open_server_calls_after() } else { 0 };
         }
-        self.index.reply = stored.clone();
+        self.index.reply = if stored.is_empty() { 0..0 } else { stored.clone() };
         if has_void_calls {
             self.reread_ids();
         }
@@ -48,24 +53,6 @@ impl Conversation<'_> {
         open
     }
 
-    /// Keeps a note of this reply for every later request.
-    fn carry(&mut self, note: Note) -> Result<(), Fault> {
-        let new = self.buffer.note(note);
-        let old = records::find(self.buffer.get(Region::Carried), note as u8);
-        if !new.is_empty() && new != old {
-            let had_one = !old.is_empty();
-            self.buffer.write(Region::Carried, &mut |view, out| {
-                let new = records::find(view.get(Region::Notes), note as u8);
-                out.put(&records::header(note as u8, new.len()));
-                out.put(new);
-            })?;
-            if had_one {
-                self.buffer.remove_record(Region::Carried, note);
-            }
-        }
-        Ok(())
-    }
-
     /// The reply is whole but cannot be kept. Its text stays readable.
     pub(super) fn drop_reply(&mut self) {
         self.set_reply_aside();
@@ -77,8 +64,23 @@ impl Conversation<'_> {
         self.flight.reply.is_set_aside = true;
     }
 
-    /// Undoes all that the attempt did, but for what it cost.
+    /// Takes back the reply, and any announcement of tools that the request ended in.
+    fn truncate_to_request(&mut self) {
+        self.index.tools_may_differ |= self.flight.start < self.flight.reply.start;
+        self.buffer.truncate(Region::History, self.flight.start);
+    }
+
+    /// Undoes all that the attempt did, but for what it cost, and tells the host so.
     pub(super) fn roll_back(&mut self) {
+        self.undo_attempt();
+        if self.flight.reader.progress(b"") > 0 {
+            self.news.raise(news::DISCARD);
+        }
+        self.news.has_reply = false;
+    }
+
+    pub(super) fn undo_attempt(&mut self) {
+        self.renew_thread(false);
         for region in [Region::Partial, Region::Delta, Region::Envelope] {
             self.buffer.clear(region);
         }
@@ -88,19 +90,15 @@ impl Conversation<'_> {
         if !self.calls.are_sent {
             self.void_calls();
         }
-        self.buffer.truncate(Region::History, self.flight.reply.start);
+        self.truncate_to_request();
         if self.flight.reply.calls > 0 || self.flight.reply.has_void_calls {
             self.reread_ids();
         }
-        if self.flight.reader.progress(b"") > 0 {
-            self.news.raise(news::DISCARD);
-        }
-        self.news.has_reply = false;
         self.flight.timer = None;
         self.bill_attempt();
     }
 
-    fn bill_attempt(&mut self) {
+    pub(super) fn bill_attempt(&mut self) {
         let reply = &mut self.flight.reply;
         let prices = self.config.options().prices;
         reply.usage.cost = prices.map(|prices| prices.cost(&reply.usage, reply.written_for_1h));

@@ -1,7 +1,7 @@
 //! Options that have been checked.
 
 #[cfg(feature = "alloc")]
-use alloc::{sync::Arc, vec::Vec};
+use alloc::{string::String, sync::Arc, vec::Vec};
 
 use core::hash::Hasher as _;
 
@@ -10,7 +10,7 @@ use twox_hash::XxHash32;
 use crate::dialect::marks::Marks;
 use crate::error::{Cause, Error};
 use crate::json::{Kind, Sink, Value};
-use crate::options::{Definition, Options, System, Tool, ToolChoice};
+use crate::options::{Definition, Dialect, Options, System, Tool, ToolChoice};
 
 /// [`Options`] that have been checked. Cheap to clone, so many conversations can share the work.
 ///
@@ -24,6 +24,7 @@ pub struct Config<'a> {
     /// The host's mark on the request itself.
     request_mark: Marks,
     pub(super) has_eager_tools: bool,
+    pub(super) has_wait_tool: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -39,13 +40,16 @@ struct Prepared<'a> {
     options: Options<'a>,
     /// With a slot for the cache mark.
     prefix: Vec<u8>,
+    path: Option<String>,
 }
 
 impl<'a> TryFrom<&'a Options<'a>> for Config<'a> {
     type Error = Error;
 
     fn try_from(options: &'a Options<'a>) -> Result<Self, Error> {
-        Self::new(Source::Borrowed(options), check(options)?)
+        let prefix_marks = check(options)?;
+        Cause::NeedsOwnedOptions.unless(!options.needs_completing())?;
+        Self::new(Source::Borrowed(options), prefix_marks)
     }
 }
 
@@ -53,20 +57,31 @@ impl<'a> TryFrom<&'a Options<'a>> for Config<'a> {
 impl<'a> TryFrom<Options<'a>> for Config<'a> {
     type Error = Error;
 
-    fn try_from(options: Options<'a>) -> Result<Self, Error> {
+    fn try_from(mut options: Options<'a>) -> Result<Self, Error> {
+        if options.needs_completing() {
+            options.complete()?;
+        }
         let prefix_marks = check(&options)?;
         let mut prefix = Vec::new();
         options.dialect.write_prefix(&options, &[crate::dialect::MARK_SLOT], &mut prefix);
-        Self::new(Source::Owned(Arc::new(Prepared { options, prefix })), prefix_marks)
+        let path = options.dialect.platform_path(&options);
+        Self::new(Source::Owned(Arc::new(Prepared { options, prefix, path })), prefix_marks)
     }
 }
 
 impl<'a> Config<'a> {
     fn new(source: Source<'a>, prefix_marks: Marks) -> Result<Self, Error> {
         let request_mark = Marks::default();
-        let mut config = Self { source, prefix_marks, request_mark, has_eager_tools: false };
+        let mut config = Self {
+            source,
+            prefix_marks,
+            request_mark,
+            has_eager_tools: false,
+            has_wait_tool: false,
+        };
         config.request_mark = Marks::on(Value::of_text(&config.options().params));
         config.has_eager_tools = config.options().tools.iter().any(|tool| tool.eager);
+        config.has_wait_tool = config.options().uses_async_tools();
         Cause::OptionMarks.unless(config.allows(Marks::default()))?;
         Ok(config)
     }
@@ -79,6 +94,16 @@ impl<'a> Config<'a> {
             #[cfg(feature = "alloc")]
             Source::Owned(prepared) => &prepared.options,
         }
+    }
+
+    pub(super) fn path(&self) -> &str {
+        #[cfg(feature = "alloc")]
+        if let Source::Owned(prepared) = &self.source
+            && let Some(path) = &prepared.path
+        {
+            return path;
+        }
+        self.options().dialect.path()
     }
 
     /// Whether these marks in the messages can join those of the options.
@@ -148,10 +173,18 @@ fn check(options: &Options) -> Result<Marks, Error> {
         ("max_history_bytes", Cause::OptionTooLarge, options.max_history_bytes <= 1 << 30),
         ("betas", Cause::OptionNotHeader, is_header(&options.betas)),
         ("api_version", Cause::OptionNotHeader, is_header(&options.api_version)),
+        (
+            "dialect",
+            Cause::OptionNotBuilt,
+            cfg!(feature = "openai-chat") || options.dialect == Dialect::Anthropic,
+        ),
         ("output", Cause::OptionNotBuilt, cfg!(feature = "schema") || options.output.is_none()),
     ];
     if let Some((name, cause, _)) = rules.into_iter().find(|rule| !rule.2) {
         return Err(cause.error().in_option(name));
+    }
+    if let Some(missing) = options.extensions().iter().find(|it| it.is_on && !it.is_built) {
+        return Err(Cause::OptionNotBuilt.error().in_option(missing.name));
     }
     Cause::NeedsPrices.unless(options.cost_budget.is_none() || options.prices.is_some())?;
     is_object(&options.params, "params")?;
@@ -181,6 +214,9 @@ fn check(options: &Options) -> Result<Marks, Error> {
 
 fn check_tool(tool: &Tool) -> Result<(), Error> {
     Cause::EagerTool.unless(tool.idempotent || !tool.eager)?;
+    Cause::BackgroundTool.unless(
+        !(tool.background && (tool.exclusive || tool.eager || tool.timeout_ms.is_some())),
+    )?;
     if let Definition::Custom { input_schema, .. } = &tool.definition {
         Cause::BadToolSchema.parse(input_schema.as_bytes(), Kind::Object)?;
         let extra = Cause::BadToolExtra.parse(tool.extra.as_bytes(), Kind::Object)?;

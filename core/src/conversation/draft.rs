@@ -1,6 +1,6 @@
 //! Turning a tool's output into a result that the API will take.
 
-use super::instructions::{EMPTY_ERROR, MEDIA_LEFT_OUT};
+use super::instructions::{ATTACHED, EMPTY_ERROR, MEDIA_LEFT_OUT};
 use crate::content::cut::{Cutter, Passage};
 use crate::content::{Body, Class, Content, Output, Status, browser, is_blank};
 use crate::dialect::Target;
@@ -101,15 +101,16 @@ impl<'a> Draft<'a> {
 
     fn fate(&self, part: Content) -> Fate {
         let is_error = self.output.status == Status::Error;
+        let must_move = is_error || !self.dialect.takes_media_in_results();
         match part.class() {
             Class::BrowserState if !is_error => Fate::Kept,
             Class::Blank | Class::BrowserState => Fate::Dropped,
             _ if self.is_tab_action => Fate::Dropped,
             Class::Text => Fate::Kept,
             _ if !self.allows_media => Fate::LeftOut,
-            Class::ToolReference if is_error => Fate::LeftOut,
-            _ if is_error && self.allows_attachments => Fate::Attached,
-            _ if is_error => Fate::LeftOut,
+            Class::ToolReference if must_move => Fate::LeftOut,
+            _ if must_move && self.allows_attachments => Fate::Attached,
+            _ if must_move => Fate::LeftOut,
             Class::Image => Fate::Kept,
             _ if self.is_member => Fate::LeftOut,
             _ => Fate::Kept,
@@ -129,6 +130,7 @@ impl<'a> Draft<'a> {
     pub fn write(&self, target: &Target, out: &mut dyn Sink) -> Cutter {
         let mut cutter = Cutter::new(self.text_bytes, self.cap);
         let is_list = self.has(Fate::Kept) || self.has(Fate::LeftOut);
+        let is_attached = self.has(Fate::Attached);
         let text = match self.output.body {
             Body::Text(text) if !is_blank(text) => Some(text),
             _ => None,
@@ -136,9 +138,11 @@ impl<'a> Draft<'a> {
         let mut content = |out: &mut dyn Sink| match text {
             Some(text) => cutter.write(out, Passage::Plain(text)),
             None if is_list => self.write_parts(Fate::Kept, b"", &mut cutter, out),
+            None if is_attached => out.put(ATTACHED),
             None => out.put(EMPTY_ERROR),
         };
-        let has_content = is_list || text.is_some() || target.status == Status::Error;
+        let has_content =
+            is_list || is_attached || text.is_some() || target.status == Status::Error;
         self.dialect.write_result(target, has_content.then_some(&mut content), is_list, out);
         cutter
     }

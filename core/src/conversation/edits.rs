@@ -35,11 +35,26 @@ impl Conversation<'_> {
     /// Strips the thinking that a change at `from` has invalidated, and learns the history anew.
     pub(super) fn after_edit(&mut self, from: usize) {
         let dialect = self.dialect();
+        self.renew_thread(false);
+        self.forget_pause();
+        if self.buffer.len(Region::History) == 0 {
+            self.forget_compaction();
+        }
+        // The cache is lost from the start anyway, so the prefix may as well name the tools.
+        let restates_tools = from == 0 && self.options().uses_tool_changes();
+        if restates_tools {
+            self.buffer.clear(Region::Prefix);
+        }
         let mut at = from;
         while let Some(rest) = self.buffer.get_mut(Region::History).get_mut(at..) {
             let Some(message) = Items::of_list(rest).next() else { break };
             let (role, range) = (dialect.role(message), message.range_in(rest));
             at += range.end.max(1);
+            #[cfg(feature = "tool-changes")]
+            if restates_tools && crate::dialect::tool_changes::is_announcement(message) {
+                rest.get_mut(..range.end).unwrap_or_default().fill(ERASED);
+                continue;
+            }
             let message = rest.get_mut(range.clone()).unwrap_or_default();
             if role == Role::Assistant && !dialect.erase_thinking(message) {
                 rest.get_mut(..range.end).unwrap_or_default().fill(ERASED);
@@ -82,7 +97,10 @@ impl Conversation<'_> {
         let found = starts(Region::History).chain(starts(Region::Queue)).nth(nth);
         let (region, at) = found.ok_or(Cause::UnknownMark.error())?;
         if region == Region::History {
+            Cause::Busy.unless(self.live_jobs() == 0)?;
             self.report_executed(at, forgotten);
+            self.buffer.clear(Region::Background);
+            self.buffer.clear(Region::Late);
             self.clear_calls();
             for region in [Region::Notes, Region::Answer, Region::Original, Region::Queue] {
                 self.buffer.clear(region);
@@ -116,7 +134,7 @@ impl Conversation<'_> {
                 reply = message;
             }
             self.dialect().parts(message, &mut |result, part| {
-                if let Part::Result { id } = part
+                if let Part::Result { id, .. } = part
                     && !self
                         .dialect()
                         .result_text(result)
@@ -157,11 +175,16 @@ impl Conversation<'_> {
 
     fn replace_with(&mut self, id: &str, output: Output) -> Result<(), Error> {
         self.ensure_editable()?;
+        Cause::CannotRun.unless(output.status != Status::Running)?;
+        Cause::Busy.unless(
+            !self
+                .jobs()
+                .any(|job| job.id == id.as_bytes() && (job.is_open() || self.has_late_results())),
+        )?;
         if let Ok(entry) = self.find_call(id).and_then(|call| self.entry_of(call)) {
             Cause::NotStarted.unless(entry.state == State::Settled)?;
-            return self.store_output(entry, output);
+            return self.store_output(entry, output, output.status.into());
         }
-        Cause::CannotRun.unless(output.status != Status::Running)?;
         let (call, old, next_message) = self.find_result(id).ok_or(Cause::UnknownCall.error())?;
         let mut draft = Draft::new(output, call.toolset.raw(), call.name.raw(), self.options())?;
         (draft.allows_media, draft.allows_attachments) = (!call.from_code, false);
@@ -186,7 +209,7 @@ impl Conversation<'_> {
         for message in Items::of_list(history) {
             self.dialect().parts(message, &mut |json, part| match part {
                 Part::Call(this) if this.id.is(id) => call = Some(this),
-                Part::Result { id: answers } if answers.is(id) => {
+                Part::Result { id: answers, .. } if answers.is(id) => {
                     found = Some((json.range_in(history), message.range_in(history).end));
                 }
                 _ => {}

@@ -3,11 +3,12 @@
 //! No event is stored. Each is read off the buffer when asked for, so unread ones cost nothing.
 
 use super::Conversation;
+use super::background::{Stage, jobs};
 use super::calls::flag;
 use super::preview::{Path, Preview};
 use super::step::{CallInfo, Outcome};
 use crate::buffer::Region;
-use crate::dialect::Shown;
+use crate::dialect::{CallPart, Shown};
 use crate::failure::Failure;
 use crate::json::{Str, Value};
 use crate::records::Note;
@@ -51,7 +52,7 @@ pub enum Event<'a> {
         status: Outcome,
         /// The bytes of text that the model gets.
         bytes: usize,
-        /// From the poll that handed it out to the first poll after its result.
+        /// From the poll that handed it out to the first poll after its result; zero for a late one.
         duration_ms: u32,
         /// Whether the model gets less than the tool gave.
         cut: bool,
@@ -91,7 +92,8 @@ pub(super) struct News {
     /// Whether the reader's place in the latest reply still means anything.
     pub has_reply: bool,
     preview: Preview,
-    /// The entry and flag of the event last lent, which could not be cleared while it was.
+    /// The call and flag of the event last lent, which could not be cleared while it was. A job
+    /// has no flag.
     told: Option<(super::Call, u16)>,
 }
 
@@ -122,28 +124,31 @@ impl Conversation<'_> {
             false => self.index.shown_reply(view),
         };
         let deltas = view.get(Region::Delta);
-        match self.news.has_reply.then(|| self.flight.reader.next_shown(message, deltas)).flatten()
+        while let Some(shown) =
+            self.news.has_reply.then(|| self.flight.reader.next_shown(message, deltas)).flatten()
         {
-            Some(Shown::Text(text)) => return Some(Event::Text(text)),
-            Some(Shown::Thinking(text)) => return Some(Event::Thinking(text)),
-            Some(Shown::Block(block)) => return Some(Event::Block(block)),
-            Some(Shown::CallStart(call)) => {
-                return Some(Event::CallStart {
-                    id: call.id,
-                    name: call.name,
-                    toolset: call.toolset,
-                });
-            }
-            Some(Shown::Input { id, json, number }) => {
-                if self.news.preview.call != number {
-                    self.news.preview = Preview::of_call(number);
+            return Some(match shown {
+                Shown::Text(text) => Event::Text(text),
+                Shown::Thinking(text) => Event::Thinking(text),
+                Shown::Block(block) => Event::Block(block),
+                Shown::CallStart(CallPart { id, name, toolset, .. }) => {
+                    Event::CallStart { id, name, toolset }
                 }
-                if let Some(added) = self.news.preview.next(json) {
-                    let text = Str::escaped(json.get(added)?);
-                    return Some(Event::CallInput { id, path: self.news.preview.path(json), text });
+                Shown::Input { id, json, number } => {
+                    if self.news.preview.call != number {
+                        self.news.preview = Preview::of_call(number);
+                    }
+                    match self.news.preview.next(json).and_then(|added| json.get(added)) {
+                        Some(text) => Event::CallInput {
+                            id,
+                            path: self.news.preview.path(json),
+                            text: Str::escaped(text),
+                        },
+                        None if self.flight.reader.pass_input(deltas) => continue,
+                        None => break,
+                    }
                 }
-            }
-            None => {}
+            });
         }
         let next = self.news.raised & self.news.raised.wrapping_neg();
         self.news.raised &= !next;
@@ -154,6 +159,18 @@ impl Conversation<'_> {
         if next == news::RETRY && self.trouble.is_some() {
             let (retry, delay_ms) = (self.run.retries, self.flight.retry_delay_ms);
             return Some(Event::Retry { failure: self.latest_failure()?, retry, delay_ms });
+        }
+        if let Some(job) = jobs(view.get(Region::Background)).find(|job| job.stage == Stage::Ended)
+        {
+            self.news.told = Some((job.call, 0));
+            let (status, bytes, cut) = (job.outcome, job.text_bytes as usize, job.is_cut);
+            return Some(Event::CallResult {
+                call: self.describe_job(job),
+                status,
+                bytes,
+                duration_ms: 0,
+                cut,
+            });
         }
         let (entry, told) = loop {
             let entry = self.entry(self.calls.untold.clone().next()?);
@@ -181,7 +198,9 @@ impl Conversation<'_> {
     fn clear_told(&mut self) {
         let Some((call, told)) = self.news.told.take() else { return };
         let index = call.0.wrapping_sub(self.calls.first) as usize;
-        if index < self.calls.len {
+        if told == 0 {
+            self.set_stage(call, Stage::Told);
+        } else if index < self.calls.len {
             let mut entry = self.entry(index);
             entry.flags &= !told;
             self.update(&entry);

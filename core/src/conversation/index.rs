@@ -27,6 +27,10 @@ pub(super) struct Index {
     /// Whether the queue opens a new turn, as opposed to steering one.
     pub starts_turn: bool,
     pub is_choice_forced: bool,
+    /// Whether the model may know other tools than the options have.
+    pub tools_may_differ: bool,
+    /// Whether a result says `running`, so that every request needs the `wait` tool.
+    pub has_running_results: bool,
 }
 
 impl Index {
@@ -57,6 +61,9 @@ pub(super) struct Survey {
     /// The calls that have no result, and the sum of their ids' hashes.
     pub unanswered: usize,
     balance: u64,
+    /// The calls whose last result has not come, and whether any was ever `running`.
+    pub unended: usize,
+    pub has_running: bool,
     pub open_server_calls: usize,
     pub user_messages: u32,
     pub marks: Marks,
@@ -78,11 +85,14 @@ impl Survey {
             Part::Call(call) => {
                 is_paired &= role == Role::Assistant;
                 self.calls += 1;
+                self.unended += 1;
                 self.unanswered += 1;
                 self.balance = self.balance.wrapping_add(ids::hash(call.id.raw()));
             }
-            Part::Result { id } => {
-                is_paired &= role == Role::Results && self.unanswered > 0;
+            Part::Result { id, is_running } => {
+                is_paired &= role == Role::Results && self.unended > 0;
+                self.has_running |= is_running;
+                self.unended = self.unended.saturating_sub((!is_running).into());
                 self.unanswered = self.unanswered.saturating_sub(1);
                 self.balance = self.balance.wrapping_sub(ids::hash(id.raw()));
             }
@@ -91,8 +101,9 @@ impl Survey {
             _ => {}
         });
         self.last_role = Some(role);
+        // Late results cannot be told from others by a sum, so then only the counts are checked.
         Cause::Unpaired
-            .unless(is_paired && (self.unanswered > 0 || self.balance == 0))
+            .unless(is_paired && (self.unanswered > 0 || self.balance == 0 || self.has_running))
             .map(|()| role)
     }
 }
@@ -111,6 +122,8 @@ impl Conversation<'_> {
             Cause::BadMessage.unless(queue.add(dialect, message)? == Role::User)?;
         }
         self.index.reply = reply;
+        self.index.tools_may_differ = true;
+        self.index.has_running_results = survey.has_running || self.jobs().next().is_some();
         self.index.marks = survey.marks.then(queue.marks);
         self.index.user_messages = survey.user_messages + queue.user_messages;
         Ids::reserve(&mut self.buffer, survey.calls)?;

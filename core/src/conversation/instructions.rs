@@ -11,13 +11,15 @@ use crate::options::Options;
 
 /// How the result of every call that never ran starts.
 pub(super) const NOT_EXECUTED: &[u8] = b"Not executed: ";
+pub(super) const ATTACHED: &[u8] = b"See the content that follows the results.";
 pub(super) const EMPTY_ERROR: &[u8] = b"The tool failed and gave no message.";
 pub(super) const MEDIA_LEFT_OUT: &str = "[Some content cannot be shown here and was left out.]";
 
 /// The result of a call that gave none, or whose own has no room. Short enough to always fit.
 pub(super) const fn closing(outcome: Outcome) -> &'static [u8] {
     match outcome {
-        Outcome::Ok | Outcome::Running => b"The tool ran, but there is no room for its result.",
+        Outcome::Ok => b"The tool ran, but there is no room for its result.",
+        Outcome::Running => b"Started. The result will follow: go on, or call `wait`.",
         Outcome::Error => b"The tool failed, and there is no room for its message.",
         Outcome::Rejected => b"Not executed: the tool or the input is not valid.",
         Outcome::Denied => b"Not executed: the call was denied. Do not repeat it.",

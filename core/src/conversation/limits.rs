@@ -73,7 +73,10 @@ impl Conversation<'_> {
         for entry in self.unsent().map(|index| self.entry(index)) {
             let after_id = at + options.dialect.result_id_offset() + entry.id(view).len();
             at += entry.result_len as usize;
-            if !entry.tool(options).is_some_and(|tool| tool.polls || tool.is_toolset()) {
+            if !entry
+                .tool(options)
+                .is_some_and(|tool| tool.polls || tool.is_toolset() || tool.is_wait())
+            {
                 let input = fingerprint(Value::trusted(entry.input(view).trim_ascii()), 0);
                 let call = XxHash32::oneshot(input, entry.name(view));
                 let exchange = XxHash32::oneshot(call, view.slice(Region::Results, after_id..at));

@@ -21,6 +21,7 @@
 //! the timer. Nothing that the host is told to do happens inside an input.
 
 use super::Conversation;
+use super::background::Stage;
 use super::step::{Abort, Attempt, Step, Stop};
 use crate::buffer::Region;
 use crate::dialect::{Ending, Fault};
@@ -113,6 +114,11 @@ impl Conversation<'_> {
     }
 
     fn when_ready(&mut self) -> Option<Step> {
+        if !self.has_request() {
+            // An edit has taken away what was to be sent.
+            self.phase = if self.is_idle_on_jobs() { Phase::Calling } else { Phase::Idle };
+            return None;
+        }
         if let Some(stop) = self.exhausted() {
             self.stop(stop);
             return None;
@@ -149,14 +155,17 @@ impl Conversation<'_> {
         if let Some(step) = self.vet_calls().or_else(|| self.hand_out()) {
             return Some(step);
         }
-        if self.calls.unsettled == 0 {
+        let wait_ends = self.serve_waits();
+        if self.calls.unsettled == 0 && !self.is_idle_on_jobs() {
             self.phase = Phase::Ready;
             if self.is_repeating() {
                 self.stop(Stop::RepeatedCalls);
             }
             None
-        } else if self.calls.running + self.calls.reviewing > 0 {
-            self.checkpoint().or(Some(self.wait(None)))
+        } else if self.calls.running + self.calls.reviewing + self.live_jobs() > 0
+            || wait_ends.is_some()
+        {
+            self.checkpoint().or(Some(self.wait(wait_ends)))
         } else {
             self.stop(if self.calls.held > 0 { Stop::NeedsApproval } else { Stop::NeedsResults });
             None
@@ -165,6 +174,19 @@ impl Conversation<'_> {
 
     /// A whole reply is in: its stop reason decides first, and its content second.
     pub(super) fn on_reply(&mut self) -> Result<(), Fault> {
+        if self.options().uses_compaction() && self.flight.shape.compacts {
+            let stop = if self.take_summary() { Stop::EndTurn } else { Stop::Other };
+            match self.has_request() {
+                true => self.phase = Phase::Ready,
+                false => self.stop(stop),
+            }
+            return Ok(());
+        }
+        if self.pause_reply()? {
+            self.count_turn();
+            self.phase = Phase::Ready;
+            return Ok(());
+        }
         let has_calls = self.flight.reply.calls > 0;
         let ending = self.flight.reply.ending;
         let stop = match ending {
@@ -208,6 +230,9 @@ impl Conversation<'_> {
             self.phase = Phase::Ready;
             return;
         }
+        if self.has_late_results() || self.is_idle_on_jobs() {
+            return self.phase = Phase::Calling;
+        }
         #[cfg(feature = "schema")]
         match self.check_output() {
             Ok(true) => {}
@@ -221,11 +246,14 @@ impl Conversation<'_> {
     pub(super) fn on_fault(&mut self, fault: Fault) {
         self.roll_back();
         let kind = self.record_trouble(fault);
-        if self.trim_for(kind) {
+        if self.trim_for(kind) || self.has_lost_server_state() {
             self.phase = Phase::Ready;
         } else if self.plan_retry(kind) {
             self.phase = Phase::Backoff;
         } else {
+            if self.flight.shape.compacts {
+                self.forget_compaction();
+            }
             self.stop(stop_for(kind));
         }
     }
@@ -237,6 +265,7 @@ impl Conversation<'_> {
     }
 
     fn stop(&mut self, stop: Stop) {
+        while self.advance_job(Stage::Live, Stage::AbortDue).is_some() {}
         self.phase = Phase::Stopping(stop);
         self.checkpoints.is_due = true;
         self.revision += 1;
@@ -266,13 +295,19 @@ impl Conversation<'_> {
     pub fn resume(&mut self) -> Result<(), Error> {
         if !self.phase.is_running() {
             Cause::Busy.unless(self.calls.running == 0)?;
-            let has_message = self.buffer.len(Region::Queue) > 0;
-            Cause::NeedsMessage.unless(self.index.awaits_reply || has_message)?;
-            self.index.starts_turn |= !self.index.awaits_reply;
+            Cause::NeedsMessage.unless(self.has_request() || self.is_idle_on_jobs())?;
+            self.index.starts_turn |=
+                !self.index.awaits_reply && self.buffer.len(Region::Queue) > 0;
             self.reopen_calls();
             self.start_run();
         }
         Ok(())
+    }
+
+    /// Whether there is anything to send.
+    pub(super) fn has_request(&self) -> bool {
+        let has_message = self.buffer.len(Region::Queue) > 0;
+        self.index.awaits_reply || has_message || self.has_late_results() || self.wants_compaction()
     }
 
     /// A user message has been queued.
@@ -282,12 +317,15 @@ impl Conversation<'_> {
         }
         if matches!(self.phase, Phase::Idle | Phase::Stopped(_)) && !self.phase.awaits_host() {
             self.close_open_calls();
+            self.forget_pause();
             self.index.starts_turn = true;
             self.start_run();
         } else if interrupt && self.phase == Phase::InFlight {
             self.flight.is_interrupted = true;
-        } else if interrupt {
-            self.interrupt_calls();
+        } else {
+            if interrupt {
+                self.interrupt_calls();
+            }
             self.on_decision();
         }
     }
@@ -305,7 +343,11 @@ impl Conversation<'_> {
         self.renew_allowance();
         self.trouble = None;
         self.revision += 1;
-        self.phase = if self.calls.unsettled > 0 { Phase::Calling } else { Phase::Ready };
+        self.phase = if self.calls.unsettled > 0 || self.is_idle_on_jobs() {
+            Phase::Calling
+        } else {
+            Phase::Ready
+        };
     }
 
     fn next_abort(&mut self) -> Option<Abort> {

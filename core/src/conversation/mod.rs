@@ -1,6 +1,10 @@
 //! The state machine. [`machine`] holds its transitions; the other modules each hold one job.
 
+#[cfg(feature = "tool-changes")]
+mod announce;
+mod background;
 mod calls;
+mod carried;
 mod commit;
 mod config;
 mod draft;

@@ -11,7 +11,7 @@ use crate::failure::FailureKind;
 use crate::ids::Ids;
 use crate::json::{self, Sink};
 use crate::options::Dialect;
-use crate::records::Note;
+use crate::records::{self, Note};
 use crate::sse;
 
 /// How much of an error response is read.
@@ -29,6 +29,8 @@ enum Framing {
 #[derive(Debug)]
 pub(super) struct Flight {
     pub number: u32,
+    /// The length of the history that stays, whatever becomes of the attempt.
+    pub start: usize,
     framing: Framing,
     pub status: Option<u16>,
     pub hints: RetryHints,
@@ -50,6 +52,7 @@ impl Flight {
     pub fn new(dialect: Dialect, number: u32) -> Self {
         Self {
             number,
+            start: 0,
             framing: Framing::NotBegun,
             status: None,
             hints: RetryHints::default(),
@@ -259,7 +262,26 @@ impl<'a> Conversation<'a> {
             200..300 => Framing::Json,
             _ => Framing::ErrorBody,
         };
+        self.sweep_ended_jobs();
+        if self.is_paused()
+            && self.flight.shape.resumes
+            && self.flight.framing != Framing::ErrorBody
+        {
+            let seeded = self.seed_reply();
+            self.after_input(seeded.map(|()| 0));
+        }
         Ok(())
+    }
+
+    fn seed_reply(&mut self) -> Result<(), Fault> {
+        self.buffer.write(Region::Partial, &mut |view, out| {
+            out.put(records::find(view.get(Region::Carried), Note::Paused as u8));
+        })?;
+        let (mut intake, buffer) = self.intake();
+        intake.staged(buffer, |intake, buffer, message| {
+            let (reader, mut staging) = intake.staging(buffer);
+            reader.seed(&mut staging, json::Value::trusted(message))
+        })
     }
 
     /// Takes the next bytes of the response, and returns how many it consumed.
@@ -297,6 +319,9 @@ impl<'a> Conversation<'a> {
     pub fn feed_event(&mut self, attempt: Attempt, json: &[u8]) {
         if self.is_current(attempt) && !self.flight.reply.is_complete {
             let _ = self.begin_with(attempt, 200, &mut core::iter::empty());
+            if !self.is_current(attempt) {
+                return;
+            }
             self.flight.framing = Framing::Stream;
             let (mut intake, buffer) = self.intake();
             let taken = intake.data(buffer, json, b"").map(|()| json.len());

@@ -9,6 +9,7 @@ use crate::dialect::Head;
 use crate::dialect::marks::Marks;
 use crate::json::{Sink, write};
 use crate::options::{OnLimit, ToolChoice};
+use crate::records::Note;
 
 /// What was decided about a request when it was first given out.
 #[derive(Clone, Copy, Debug, Default)]
@@ -16,6 +17,10 @@ pub(super) struct Shape {
     places_marks: bool,
     is_forced: bool,
     forbids_calls: bool,
+    pub compacts: bool,
+    pub resumes: bool,
+    /// Where the messages start that the server's thread lacks; zero without one.
+    pub thread_start: usize,
     /// The length of all that comes before the history.
     head_len: usize,
 }
@@ -29,7 +34,7 @@ pub struct Request<'c, 'a>(&'c Conversation<'a>);
 impl<'c> Request<'c, '_> {
     /// The path, to follow the base URL.
     pub fn path(self) -> &'c str {
-        self.0.dialect().path()
+        self.0.config.path()
     }
 
     /// The headers, but for credentials and the length.
@@ -42,7 +47,7 @@ impl<'c> Request<'c, '_> {
     /// The length of the body.
     #[allow(clippy::len_without_is_empty, reason = "a request is never empty")]
     pub fn len(self) -> usize {
-        self.0.flight.shape.head_len + self.history().len() + b"]}".len()
+        self.0.flight.shape.head_len + write::measure(&mut |out| self.write_history(out))
     }
 
     /// Hands the body to `out`, in pieces. The history is one piece, and is not copied.
@@ -78,12 +83,18 @@ impl<'c> Request<'c, '_> {
         body
     }
 
-    fn history(self) -> &'c [u8] {
-        self.0.buffer.view().slice(Region::History, 1..self.0.flight.reply.start)
-    }
-
     fn write_history(self, out: &mut dyn Sink) {
-        out.put(self.history());
+        let flight = &self.0.flight;
+        out.put(
+            self.0
+                .buffer
+                .view()
+                .slice(Region::History, flight.shape.thread_start + 1..flight.reply.start),
+        );
+        if flight.shape.resumes {
+            out.put(b",");
+            out.put(self.0.carried(Note::Paused));
+        }
         out.put(b"]}");
     }
 }
@@ -103,8 +114,10 @@ impl<'a> Conversation<'a> {
         if self.buffer.room() < capacity / 4 {
             self.make_room(capacity / 2);
         }
-        // While the server has a call of its own open, only results may follow.
-        let may_speak = self.index.open_server_calls == 0;
+        // While the server has a call of its own open, or a reply paused, only results may follow.
+        let is_between = self.index.open_server_calls == 0 && !self.is_paused();
+        let compacts = is_between && self.wants_compaction();
+        let may_speak = is_between && !compacts;
         if may_speak && core::mem::take(&mut self.index.starts_turn) {
             self.adopt_prefix();
             self.index.is_choice_forced = true;
@@ -113,25 +126,43 @@ impl<'a> Conversation<'a> {
         if may_speak {
             self.buffer.move_back(Region::Queue, Region::History, usize::MAX);
         }
-        self.index.reply = 0..0;
-        self.index.awaits_reply = true;
+        self.index.awaits_reply |= !compacts;
         self.trouble = None;
         self.ids.start_reply();
         self.flight = Flight::new(self.dialect(), self.flight.number.wrapping_add(1));
+        self.flight.start = self.buffer.len(Region::History);
+        #[cfg(feature = "tool-changes")]
+        if self.index.open_server_calls == 0 && !compacts {
+            self.announce_tools();
+        }
         self.flight.reply.start = self.buffer.len(Region::History);
-        self.flight.shape = self.shape();
+        self.flight.reply.wants_id = self.options().uses_threads();
+        self.flight.shape = self.shape(compacts);
+        self.index.reply = 0..0;
         self.flight.shape.head_len = write::measure(&mut |out| self.write_head(out));
         self.news.start_reply();
         Attempt(self.flight.number)
     }
 
-    fn shape(&self) -> Shape {
+    fn shape(&self, compacts: bool) -> Shape {
         let (options, pinned) = (self.options(), self.buffer.get(Region::Prefix));
         let has_marks = !Marks::in_prefix(pinned).then(self.index.marks).is_empty();
+        let has_thread = options.uses_threads() && !self.carried(Note::MessageId).is_empty();
+        let has_news = self.index.reply.end < self.flight.reply.start;
         Shape {
+            compacts,
+            resumes: self.is_paused(),
+            thread_start: if has_thread && has_news && !compacts {
+                self.index.reply.end
+            } else {
+                0
+            },
             places_marks: self.config.places_marks() && !has_marks,
             // The tool to force may be one that the model does not see yet.
-            is_forced: self.index.is_choice_forced && pinned.is_empty(),
+            is_forced: self.index.is_choice_forced
+                && !compacts
+                && (pinned.is_empty()
+                    || (options.uses_tool_changes() && !self.index.tools_may_differ)),
             forbids_calls: options.on_limit == OnLimit::Answer
                 && self.run.turns + 1 >= options.max_turns,
             head_len: 0,
@@ -152,11 +183,21 @@ impl<'a> Conversation<'a> {
             dialect.prefix_has_tools(pinned)
         };
         let (carried, place_marks) = (self.buffer.get(Region::Carried), shape.places_marks);
+        let (choice, continues_thread) = (has_tools.then_some(choice), shape.thread_start > 0);
+        let Shape { resumes, compacts, .. } = shape;
         dialect.write_head(
-            &Head { options, choice: has_tools.then_some(choice), carried, place_marks },
+            &Head { options, choice, carried, place_marks, continues_thread, resumes, compacts },
             out,
         );
-        self.write_prefix(if place_marks { dialect.prefix_mark() } else { b"" }, out);
+        if !continues_thread {
+            self.write_prefix(if place_marks { dialect.prefix_mark() } else { b"" }, out);
+        }
+    }
+
+    pub(super) fn sends_wait_tool(&self) -> bool {
+        let pinned = self.buffer.get(Region::Prefix);
+        self.config.has_wait_tool
+            && (pinned.is_empty() || self.dialect().prefix_has_wait_tool(pinned))
     }
 
     /// Writes the tools and system prompt that the history is bound to.
@@ -198,6 +239,6 @@ impl<'a> Conversation<'a> {
     /// The history, less the reply in progress.
     pub(super) fn committed(&self) -> &[u8] {
         let history = self.buffer.get(Region::History);
-        history.get(..self.flight.reply.start).filter(|_| self.is_in_flight()).unwrap_or(history)
+        history.get(..self.flight.start).filter(|_| self.is_in_flight()).unwrap_or(history)
     }
 }

@@ -62,6 +62,17 @@ fn is_stored_list(list: &[u8]) -> bool {
     }) && at == list.len()
 }
 
+fn is_carried((tag, json): (u8, &[u8])) -> bool {
+    let strings = [Note::Container, Note::MessageId, Note::ResumeToken, Note::Compaction];
+    let is_string = strings.iter().any(|&note| note as u8 == tag);
+    let kind = if tag == Note::Paused as u8 {
+        Some(Kind::Object)
+    } else {
+        is_string.then_some(Kind::String)
+    };
+    is_json(json) && Some(Value::trusted(json).kind()) == kind
+}
+
 impl Conversation<'_> {
     /// Loads a snapshot into a new conversation.
     ///
@@ -86,10 +97,7 @@ impl Conversation<'_> {
             Cause::Inconsistent.unless(match region {
                 Region::Notes => records::are_whole(bytes),
                 Region::Carried => {
-                    let is_string = |id| is_json(id) && Value::trusted(id).kind() == Kind::String;
-                    records::are_whole(bytes)
-                        && records::read(bytes)
-                            .all(|(tag, id)| tag == Note::Container as u8 && is_string(id))
+                    records::are_whole(bytes) && records::read(bytes).all(is_carried)
                 }
                 Region::Answer => bytes.is_empty() || json::parse(bytes).is_ok(),
                 // Only ever shown, and perhaps cut short by a cancel.
@@ -98,12 +106,17 @@ impl Conversation<'_> {
             })?;
             self.buffer.push(region, bytes)?;
         }
+        let jobs = records::find(sections, section::JOBS);
+        let has_jobs = !jobs.is_empty() || self.buffer.len(Region::Late) > 0;
+        Cause::NeedsWaitTool.unless(self.config.has_wait_tool || !has_jobs)?;
+        Cause::Inconsistent.unless(self.load_jobs(jobs)?)?;
         let survey = self.reindex().map_err(|error| match error.code() {
             ErrorCode::OutOfSpace => error,
             _ => INCONSISTENT,
         })?;
         self.load_calls(records::find(sections, section::CALLS), &survey)?;
         self.load_counts(sections, &survey)?;
+        Cause::NeedsWaitTool.unless(self.config.has_wait_tool || !survey.has_running)?;
         Cause::OptionMarks.unless(self.allows_marks(self.index.marks))
     }
 
@@ -145,7 +158,8 @@ impl Conversation<'_> {
             let result =
                 view.slice(Region::Results, at..at.saturating_add(entry.result_len as usize));
             at = at.saturating_add(entry.result_len as usize);
-            let is_own = |part| matches!(part, Part::Result { id } if id.raw() == entry.id(view));
+            let is_own =
+                |part| matches!(part, Part::Result { id, .. } if id.raw() == entry.id(view));
             Cause::Inconsistent.unless(match entry.state {
                 State::Settled => {
                     let json = super::index::message(result);
@@ -190,14 +204,10 @@ impl Conversation<'_> {
         self.phase = match named(sections, section::STOP, Stop::from_name)? {
             Some(stop) => Phase::Stopped(stop),
             None if flags & bit::IS_RUNNING == 0 => Phase::Idle,
-            None if self.calls.unsettled > 0 => Phase::Calling,
+            None if self.calls.unsettled > 0 || self.is_idle_on_jobs() => Phase::Calling,
             None => Phase::Ready,
         };
-        let has_request = self.index.awaits_reply || self.buffer.len(Region::Queue) > 0;
-        let may_send = self.phase.is_running() || self.phase.awaits_host();
-        Cause::Inconsistent.unless(
-            (has_request || !may_send) && (survey.last_role.is_some() || !self.index.awaits_reply),
-        )
+        Cause::Inconsistent.unless(survey.last_role.is_some() || !self.index.awaits_reply)
     }
 
     /// Starts a new conversation from a JSON array of messages in the dialect's own form.
@@ -223,13 +233,14 @@ impl Conversation<'_> {
         let survey = self.reindex()?;
         self.bind_calls(self.index.reply.clone(), None)?;
         Cause::Unpaired.unless(self.calls.len == survey.unanswered)?;
+        Cause::NeedsWaitTool.unless(self.config.has_wait_tool || !survey.has_running)?;
         Cause::ContentMarks.unless(self.allows_marks(self.index.marks))?;
         for index in self.unsent() {
             self.close(self.entry(index), Outcome::Interrupted);
         }
         self.index.open_server_calls = survey.open_server_calls;
         self.index.awaits_reply = survey.unanswered + survey.open_server_calls > 0
-            || survey.last_role.is_some_and(|role| role != Role::Assistant);
+            || (survey.user_messages > 0 && survey.last_role != Some(Role::Assistant));
         Ok(())
     }
 }

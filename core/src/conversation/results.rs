@@ -1,5 +1,6 @@
 //! Results: taken in any order, kept in call order, and moved into the history when they are sent.
 
+use super::background::Stage;
 use super::calls::{Entry, State, flag, widen};
 use super::draft::Draft;
 use super::step::{Call, Outcome};
@@ -24,26 +25,34 @@ impl Conversation<'_> {
     }
 
     fn answer_with(&mut self, call: Call, output: Output) -> Result<(), Error> {
-        let entry = self.entry_of(call)?;
-        let is_provisional = matches!(entry.outcome, Outcome::Interrupted | Outcome::TimedOut)
-            || entry.has(flag::SUSPENDED);
-        Cause::AlreadyAnswered.unless(entry.state != State::Settled || is_provisional)?;
-        self.store_output(entry, output)?;
+        if self.open_job(call).is_some() {
+            self.answer_job(call, output, output.status.into())?;
+        } else {
+            let entry = self.entry_of(call)?;
+            let is_provisional = matches!(entry.outcome, Outcome::Interrupted | Outcome::TimedOut)
+                || entry.has(flag::SUSPENDED);
+            Cause::AlreadyAnswered.unless(entry.state != State::Settled || is_provisional)?;
+            if output.status == Status::Running {
+                Cause::CannotRun.unless(self.may_run_on(&entry))?;
+                Draft::new(output, b"", b"", self.options())?;
+                self.add_job(&entry, Stage::Deferred)?;
+            }
+            self.store_output(entry, output, output.status.into())?;
+        }
         self.on_decision();
         Ok(())
     }
 
-    pub(super) fn store_output(&mut self, entry: Entry, output: Output) -> Result<(), Error> {
-        Cause::CannotRun.unless(output.status != Status::Running)?;
+    pub(super) fn store_output(
+        &mut self,
+        entry: Entry,
+        output: Output,
+        outcome: Outcome,
+    ) -> Result<(), Error> {
         let view = self.buffer.view();
         let mut draft = Draft::new(output, entry.toolset(view), entry.name(view), self.options())?;
         draft.allows_media = !entry.has(flag::FROM_CODE);
         draft.allows_attachments = self.index.open_server_calls == 0 && !self.is_in_flight();
-        let outcome = match output.status {
-            Status::Ok => Outcome::Ok,
-            Status::Error => Outcome::Error,
-            Status::Running => Outcome::Running,
-        };
         let mut entry = loop {
             let mut entry = self.entry(entry.index);
             let Err(full) = self.store_draft(&mut entry, &draft) else { break entry };
@@ -88,29 +97,29 @@ impl Conversation<'_> {
 
     /// As [`close`](Self::close), with a fuller text if there is room for it.
     pub(super) fn close_with(&mut self, mut entry: Entry, outcome: Outcome, explain: Explain) {
-        if self.write_explanation(&mut entry, Status::Error, explain).is_err() {
+        if self.write_explanation(&mut entry, outcome, explain).is_err() {
             self.write_closing(&mut entry, outcome);
         }
         self.settle(entry, outcome);
     }
 
     fn write_closing(&mut self, entry: &mut Entry, outcome: Outcome) {
-        let status = match outcome {
-            Outcome::Ok => Status::Ok,
-            Outcome::Running => Status::Running,
-            _ => Status::Error,
-        };
         let text = instructions::closing(outcome);
-        let written = self.write_explanation(entry, status, &mut |_, _, out| out.put(text));
+        let written = self.write_explanation(entry, outcome, &mut |_, _, out| out.put(text));
         debug_assert!(written.is_ok(), "the room for this was held back");
     }
 
     fn write_explanation(
         &mut self,
         entry: &mut Entry,
-        status: Status,
+        outcome: Outcome,
         explain: Explain,
     ) -> Result<(), Full> {
+        let status = match outcome {
+            Outcome::Ok => Status::Ok,
+            Outcome::Running => Status::Running,
+            _ => Status::Error,
+        };
         let mut text_bytes = 0;
         self.write_result(entry, status, &mut |view, options, target, out| {
             let mut content = |out: &mut dyn Sink| {
@@ -195,10 +204,14 @@ impl Conversation<'_> {
 
     /// Writes the results that wait to be sent, as they will stand in the history.
     pub(super) fn write_results(&self, out: &mut dyn Sink) {
-        if let Some(results) = self.buffer.get(Region::Results).get(1..) {
-            let attachments = self.buffer.get(Region::Attachments);
+        let [results, late, attachments] = [Region::Results, Region::Late, Region::Attachments]
+            .map(|region| self.buffer.get(region));
+        let (first, second) = if results.is_empty() { (late, results) } else { (results, late) };
+        if let Some(first) = first.get(1..) {
             let frame = self.dialect().results_frame(!attachments.is_empty());
-            for bytes in [frame.open, results, frame.before_attachments, attachments, frame.close] {
+            for bytes in
+                [frame.open, first, second, frame.before_attachments, attachments, frame.close]
+            {
                 out.put(bytes);
             }
         }
@@ -206,12 +219,13 @@ impl Conversation<'_> {
 
     /// As [`write_results`](Self::write_results), into the history and in place.
     pub(super) fn move_results_to_history(&mut self) {
-        if self.unsent().is_empty() {
+        if self.unsent().is_empty() && !self.has_late_results() {
             return;
         }
         #[cfg(feature = "alloc")]
         self.record_results();
         self.calls.are_sent = true;
+        self.buffer.move_back(Region::Late, Region::Results, usize::MAX);
         self.buffer.reserved = 0;
         let frame = self.dialect().results_frame(self.buffer.len(Region::Attachments) > 0);
         let framed = self
@@ -222,5 +236,6 @@ impl Conversation<'_> {
         debug_assert!(framed.is_ok(), "the room for this was held back");
         self.buffer.move_back(Region::Attachments, Region::Results, usize::MAX);
         self.buffer.move_back(Region::Results, Region::History, usize::MAX);
+        self.buffer.reserved = self.background_reserve().min(self.buffer.room());
     }
 }

@@ -158,7 +158,7 @@ impl Conversation<'_> {
             }
             let mut position = 0;
             self.dialect().parts(json, &mut |_, part| {
-                if let Part::Result { id } = part
+                if let Part::Result { id, .. } = part
                     && (index, position) == (message, block.unwrap_or(0))
                 {
                     location.call_id = id.as_plain();

@@ -67,6 +67,7 @@ impl<'a> Conversation<'a> {
 
     fn reconfigure(&mut self, config: Config<'a>) -> Result<(), Error> {
         Cause::OtherDialect.unless(config.options().dialect == self.dialect())?;
+        Cause::NeedsWaitTool.unless(config.has_wait_tool || !self.index.has_running_results)?;
         let was_pinned = self.buffer.len(Region::Prefix) > 0;
         let is_bound = self.buffer.len(Region::History) > 0;
         if is_bound && !was_pinned && !config.shares_prefix(&self.config) {
@@ -100,6 +101,7 @@ impl<'a> Conversation<'a> {
             self.buffer.clear(Region::Prefix);
         }
         self.config = config;
+        self.index.tools_may_differ = true;
         self.rebind_calls();
         for index in self.unsent() {
             let entry = self.entry(index);
@@ -113,6 +115,10 @@ impl<'a> Conversation<'a> {
     /// Lets the options' own prefix take over, at the cost of the thinking bound to the old one.
     pub(super) fn adopt_prefix(&mut self) {
         if self.buffer.len(Region::Prefix) > 0 {
+            #[cfg(feature = "tool-changes")]
+            if self.can_announce_prefix() {
+                return;
+            }
             self.buffer.clear(Region::Prefix);
             self.after_edit(0);
         }

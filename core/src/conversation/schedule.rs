@@ -1,12 +1,13 @@
 //! When each call starts, and how it is stopped.
 
+use super::background::Stage;
 use super::calls::{Entry, State, flag};
 use super::step::{Call, Outcome, Step};
 use super::{Conversation, instructions, vet};
 use crate::dialect::Fault;
 use crate::error::{Cause, Error};
 use crate::failure::FailureKind;
-use crate::options::Approval;
+use crate::options::{Approval, Tool};
 
 /// How many calls of a reply can start early: a void reply's are remembered in one word.
 const EAGER_CALLS: usize = u32::BITS as usize;
@@ -32,11 +33,11 @@ impl Conversation<'_> {
     }
 
     fn mark_startable(&mut self) {
-        let slots = self.options().max_concurrency as usize;
+        let slots = (self.options().max_concurrency as usize).saturating_sub(self.live_jobs());
         while self.calls.start_from < self.calls.len && self.calls.running < slots {
             let entry = self.entry(self.calls.start_from);
             let is_barrier = entry.state != State::Settled && self.runs_alone(&entry);
-            if is_barrier && self.first_open() < entry.index {
+            if is_barrier && (self.first_open() < entry.index || self.live_jobs() > 0) {
                 return;
             }
             if is_barrier && entry.state.is_unstarted() && self.follows_failure(&entry) {
@@ -45,7 +46,8 @@ impl Conversation<'_> {
                 });
                 continue;
             }
-            if entry.state == State::Ready {
+            if entry.state == State::Ready && !entry.tool(self.options()).is_some_and(Tool::is_wait)
+            {
                 self.set_state(entry, State::Starting);
             }
             if is_barrier {
@@ -82,6 +84,13 @@ impl Conversation<'_> {
             self.set_deadline(&mut entry, timeout);
         }
         self.set_state(entry, State::Running);
+        // With no room to keep it open, it runs as any other call does.
+        if entry.tool(self.options()).is_some_and(|tool| tool.background)
+            && self.may_run_on(&entry)
+            && self.add_job(&entry, Stage::Live).is_ok()
+        {
+            self.close(self.entry(entry.index), Outcome::Running);
+        }
         Step::Call(self.handle(entry.index))
     }
 
@@ -156,7 +165,7 @@ impl Conversation<'_> {
             }
         }
         self.calls.aborts_due = 0;
-        None
+        self.advance_job(Stage::AbortDue, Stage::Lost)
     }
 
     fn abort(&mut self, mut entry: Entry, outcome: Outcome) {
@@ -252,10 +261,10 @@ impl Conversation<'_> {
     /// Says that a call's result will come later, from elsewhere. It frees its slot, and the run
     /// stops with `needs_results` when nothing else is left to do.
     pub fn defer(&mut self, call: Call) -> Result<(), Error> {
-        let entry = self.started(call)?;
-        match entry.state {
-            State::Aborting => self.close(entry, entry.outcome),
-            _ => self.set_state(entry, State::Deferred),
+        match self.started(call) {
+            _ if self.open_job(call).is_some() => self.set_stage(call, Stage::Deferred),
+            Ok(entry) if entry.state == State::Aborting => self.close(entry, entry.outcome),
+            entry => self.set_state(entry?, State::Deferred),
         }
         self.checkpoints.is_due = true;
         self.revision += 1;
@@ -264,9 +273,11 @@ impl Conversation<'_> {
 
     /// Says that a call has stopped with no result. The model is told that its effect is unknown.
     pub fn aborted(&mut self, call: Call) -> Result<(), Error> {
-        let entry = self.started(call)?;
-        let is_aborting = entry.state == State::Aborting;
-        self.close(entry, if is_aborting { entry.outcome } else { Outcome::Interrupted });
+        match self.started(call) {
+            _ if self.open_job(call).is_some() => self.close_job(call)?,
+            Ok(entry) if entry.state == State::Aborting => self.close(entry, entry.outcome),
+            entry => self.close(entry?, Outcome::Interrupted),
+        }
         self.on_decision();
         Ok(())
     }
@@ -278,8 +289,12 @@ impl Conversation<'_> {
     }
 
     /// Gives up on the calls that were running when the snapshot was taken. Those of `idempotent`
-    /// tools will run again; the others are closed as interrupted.
+    /// tools will run again, unless they had gone into the background; the others are closed as
+    /// interrupted.
     pub fn recover(&mut self) {
+        while let Some(call) = self.advance_job(Stage::Lost, Stage::Deferred) {
+            let _ = self.aborted(call);
+        }
         for index in self.unsent() {
             let entry = self.entry(index);
             if entry.state != State::Lost {

@@ -24,10 +24,11 @@ pub(super) mod section {
     pub const COUNTS: u8 = 4;
     pub const PREFIX: u8 = 5;
     pub const CALLS: u8 = 6;
-    pub const LAST: u8 = 14;
+    pub const JOBS: u8 = 16;
+    pub const LAST: u8 = 16;
 }
 
-pub(super) const REGIONS: [(u8, Region); 8] = [
+pub(super) const REGIONS: [(u8, Region); 9] = [
     (7, Region::Carried),
     (8, Region::History),
     (9, Region::Results),
@@ -36,6 +37,7 @@ pub(super) const REGIONS: [(u8, Region); 8] = [
     (12, Region::Original),
     (13, Region::Answer),
     (14, Region::Notes),
+    (15, Region::Late),
 ];
 
 pub(super) mod bit {
@@ -119,13 +121,18 @@ impl Conversation<'_> {
         for (tag, region) in REGIONS {
             match region {
                 Region::History => section(tag, self.committed()),
-                Region::Carried | Region::Queue => section(tag, self.buffer.get(region)),
+                Region::Carried | Region::Queue | Region::Late => {
+                    section(tag, self.buffer.get(region))
+                }
                 _ if self.is_in_flight() => {}
                 _ => section(tag, self.buffer.get(region)),
             }
         }
         records::put(out, section::COUNTS, &mut |out| self.write_counts(out));
         records::put(out, section::PREFIX, &mut |out| self.write_prefix(&[MARK_SLOT], out));
+        if self.jobs().any(|job| job.is_open()) {
+            records::put(out, section::JOBS, &mut |out| self.write_open_jobs(out));
+        }
         let calls = if self.is_in_flight() { 0..0 } else { self.unsent() };
         records::put(out, section::CALLS, &mut |out| {
             calls.clone().for_each(|index| out.put(&stored_call(&self.entry(index))));

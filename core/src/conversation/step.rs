@@ -1,5 +1,6 @@
 //! What [`poll`](super::Conversation::poll) tells the host to do.
 
+use crate::content::Status;
 use crate::names::named_enum;
 
 macro_rules! handles {
@@ -125,6 +126,16 @@ named_enum! {
         TimedOut = "timed_out",
         /// It was aborted or lost, with unknown effect.
         Interrupted = "interrupted",
+    }
+}
+
+impl From<Status> for Outcome {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Ok => Self::Ok,
+            Status::Error => Self::Error,
+            Status::Running => Self::Running,
+        }
     }
 }
 

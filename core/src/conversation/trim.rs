@@ -15,6 +15,8 @@ use crate::options::OnFull;
 /// A place between whole exchanges, where the history can start.
 #[derive(Clone, Debug, Default)]
 struct Cut {
+    /// What comes before this stays: a history that was imported may open with a system prompt.
+    start: usize,
     at: usize,
     /// Within a turn, the user message that it serves, which stays.
     prompt: Range<usize>,
@@ -23,7 +25,7 @@ struct Cut {
 
 impl Cut {
     fn bytes_dropped(&self) -> usize {
-        self.at - self.prompt.len()
+        self.at - self.start - self.prompt.len()
     }
 }
 
@@ -53,8 +55,9 @@ impl Conversation<'_> {
         self.buffer.ensure_room(len.saturating_sub(cut.bytes_dropped()))?;
         self.remove_up_to(&cut);
         if let Some(body) = summary {
-            self.buffer
-                .write_at(Region::History, 0, &mut |_, out| dialect.write_user(body, out))?;
+            self.buffer.write_at(Region::History, cut.start, &mut |_, out| {
+                dialect.write_user(body, out)
+            })?;
             self.index.first_mark = self.index.first_mark.wrapping_sub(1);
         }
         self.after_edit(0);
@@ -72,19 +75,26 @@ impl Conversation<'_> {
         let queued = Items::of_list(self.buffer.get(Region::Queue)).count() as u32;
         let in_history = self.index.user_messages - queued;
         let (mut survey, mut prompt, mut last) = (Survey::default(), 0..0, Cut::default());
+        let mut start = 0;
         for message in Items::of_list(history) {
+            let is_settled = survey.unended == 0;
             let is_whole = survey.last_role == Some(Role::Results) && survey.open_server_calls == 0;
             let at = extent(message, history);
             let role = survey.add(dialect, message);
             let user_messages_dropped = survey.user_messages.saturating_sub(1);
             let is_last_turn = survey.user_messages == in_history && in_history > 0;
+            prompt = if role == Ok(Role::User) { at.clone() } else { prompt };
             last = match role {
+                Ok(Role::System) if at.start == start => {
+                    start = at.end;
+                    continue;
+                }
+                _ if !is_settled => continue,
                 Ok(Role::User) => {
-                    prompt = at.clone();
-                    Cut { at: at.start, prompt: 0..0, user_messages_dropped }
+                    Cut { start, at: at.start, prompt: start..start, user_messages_dropped }
                 }
                 Ok(Role::Assistant) if is_whole && is_last_turn && within_turn => {
-                    Cut { at: at.start, prompt: prompt.clone(), user_messages_dropped }
+                    Cut { start, at: at.start, prompt: prompt.clone(), user_messages_dropped }
                 }
                 _ => continue,
             };
@@ -93,17 +103,22 @@ impl Conversation<'_> {
             }
         }
         let is_over = !self.index.awaits_reply || self.index.starts_turn || has_new_message;
-        if is_over && self.unsent().is_empty() && self.index.open_server_calls == 0 {
-            last = Cut { at: history.len(), prompt: 0..0, user_messages_dropped: in_history };
+        if is_over && survey.unended == 0 && self.index.open_server_calls == 0 {
+            last = Cut {
+                start,
+                at: history.len(),
+                prompt: start..start,
+                user_messages_dropped: in_history,
+            };
         }
         last
     }
 
     fn remove_up_to(&mut self, cut: &Cut) {
         self.buffer.remove(Region::History, cut.prompt.end..cut.at);
-        self.buffer.remove(Region::History, 0..cut.prompt.start);
+        self.buffer.remove(Region::History, cut.start..cut.prompt.start);
         self.index.first_mark = self.index.first_mark.wrapping_add(cut.user_messages_dropped);
-        self.index.awaits_reply &= self.buffer.len(Region::History) > 0;
+        self.index.awaits_reply &= self.buffer.len(Region::History) > cut.start;
     }
 
     /// With `on_full` set to trim, drops old exchanges until there is this much room, or as near as

@@ -6,16 +6,22 @@
 mod anthropic;
 pub(crate) mod errors;
 pub(crate) mod marks;
+#[cfg(feature = "openai-chat")]
+mod openai_chat;
 mod reply;
+mod shared;
 
+#[cfg(feature = "tool-changes")]
+pub(crate) use anthropic::tool_changes;
 pub(crate) use reply::{Ending, Fault, Reply, Shown, Staging};
+use shared::{check_custom_tool, check_params, write_user_with};
 
 use crate::buffer::Buffer;
 use crate::content::cut::Cutter;
 use crate::content::{Body, Content, Status};
 use crate::error::Error;
 use crate::json::{Sink, Str, Value, write};
-use crate::options::{Dialect, Options, ToolChoice};
+use crate::options::{Dialect, Options, Tool, ToolChoice};
 use crate::sse::Variable;
 use marks::Marks;
 
@@ -39,7 +45,7 @@ pub(crate) enum Part<'a> {
     Text(Str<'a>),
     Thinking(Str<'a>),
     Call(CallPart<'a>),
-    Result { id: Str<'a> },
+    Result { id: Str<'a>, is_running: bool },
     ServerCall,
     ServerResult,
     Other,
@@ -66,6 +72,9 @@ pub(crate) struct Head<'a> {
     /// The records of [`Region::Carried`](crate::buffer::Region::Carried).
     pub carried: &'a [u8],
     pub place_marks: bool,
+    pub continues_thread: bool,
+    pub resumes: bool,
+    pub compacts: bool,
 }
 
 /// The call that a result answers.
@@ -97,7 +106,10 @@ macro_rules! dispatch {
         impl Dialect {
             $($(#[$doc])* pub(crate) fn $name $(<$life>)? (self, $($arg: $type),*) $(-> $output)? {
                 match self {
-                    Self::Anthropic => anthropic::$name($($arg),*),
+                    #[cfg(feature = "openai-chat")]
+                    Self::OpenaiChat => openai_chat::$name($($arg),*),
+                    // Options that name a dialect that is not built are refused.
+                    _ => anthropic::$name($($arg),*),
                 }
             })*
         }
@@ -128,6 +140,7 @@ dispatch! {
         out: &mut dyn Sink);
     /// How many bytes of a result come before its id.
     fn result_id_offset() -> usize;
+    fn takes_media_in_results() -> bool;
     fn results_frame(has_attachments: bool) -> Frame;
     fn role(message: Value) -> Role;
     /// Visits the parts of a message, with the JSON of each.
@@ -141,16 +154,37 @@ dispatch! {
     fn erase_thinking(message: &mut [u8]) -> bool;
 }
 
+/// What only the Messages API has. Options that ask for it in another dialect are refused.
+impl Dialect {
+    #[cfg(feature = "alloc")]
+    pub(crate) fn platform_path(self, options: &Options) -> Option<alloc::string::String> {
+        anthropic::platform_path(options)
+    }
+
+    /// How long a `wait` call may last.
+    pub(crate) fn wait_seconds(self, tool: &Tool, input: Value) -> Option<u64> {
+        anthropic::wait_seconds(tool, input)
+    }
+
+    pub(crate) fn prefix_has_wait_tool(self, prefix: &[u8]) -> bool {
+        anthropic::prefix_has_wait_tool(prefix)
+    }
+}
+
 /// Turns a response into an assistant message at the end of the history.
 #[derive(Debug)]
 pub(crate) enum Reader {
     Anthropic(anthropic::Reader),
+    #[cfg(feature = "openai-chat")]
+    OpenaiChat(openai_chat::Reader),
 }
 
 macro_rules! with_reader {
     ($self:ident, $reader:ident => $call:expr) => {
         match $self {
             Self::Anthropic($reader) => $call,
+            #[cfg(feature = "openai-chat")]
+            Self::OpenaiChat($reader) => $call,
         }
     };
 }
@@ -158,8 +192,20 @@ macro_rules! with_reader {
 impl Reader {
     pub fn new(dialect: Dialect) -> Self {
         match dialect {
-            Dialect::Anthropic => Self::Anthropic(anthropic::Reader::default()),
+            #[cfg(feature = "openai-chat")]
+            Dialect::OpenaiChat => Self::OpenaiChat(openai_chat::Reader::default()),
+            _ => Self::Anthropic(anthropic::Reader::default()),
         }
+    }
+
+    /// Starts the reply with the blocks of one that the server is going on with.
+    pub fn seed(&mut self, staging: &mut Staging, message: Value) -> Result<(), Fault> {
+        with_reader!(self, reader => reader.seed(staging, message))
+    }
+
+    /// Moves past a [`Shown::Input`] that has nothing new, and says whether more may follow.
+    pub fn pass_input(&mut self, delta: &[u8]) -> bool {
+        with_reader!(self, reader => reader.pass_input(delta))
     }
 
     /// Takes one event of a stream. For a plain delta, says which of its bytes vary.

@@ -3,10 +3,10 @@
 use core::ops::Range;
 
 use super::CallPart;
-use crate::buffer::{Buffer, Full};
+use crate::buffer::{Buffer, Full, Region};
 use crate::failure::FailureKind;
 use crate::ids::{FreshId, Ids, Seen};
-use crate::json::{self, Str, Value};
+use crate::json::{self, Str, Value, write};
 use crate::records::Note;
 use crate::usage::Usage;
 
@@ -64,6 +64,8 @@ impl From<json::Error> for Fault {
 pub(crate) struct Reply {
     /// Where the reply starts in the history.
     pub start: usize,
+    /// Whether the next request may need its id.
+    pub wants_id: bool,
     pub ending: Ending,
     pub usage: Usage,
     pub written_for_1h: u64,
@@ -81,6 +83,10 @@ pub(crate) struct Reply {
     /// Whether calls were taken back, so that none may start early.
     pub has_void_calls: bool,
     pub has_server_calls: bool,
+    /// Whether it opens with a summary of the history.
+    pub has_summary: bool,
+    /// Whether it differs from what the server wrote, or comes from a model that keeps no thread.
+    pub is_altered: bool,
     /// Whether the reply was moved out of the history, to be read but not sent.
     pub is_set_aside: bool,
 }
@@ -103,6 +109,7 @@ impl Staging<'_, '_> {
             Seen::InThisReply => Err(Fault::Malformed("two calls share an id")),
             Seen::Never if is_legal => Ok(None),
             _ => {
+                self.reply.is_altered = true;
                 Ok(Some(self.ids.fresh(self.buffer, self.reply.earlier_calls + self.reply.calls)?))
             }
         }
@@ -137,4 +144,16 @@ pub(crate) enum Shown<'a> {
         number: usize,
     },
     Block(Value<'a>),
+}
+
+/// Replaces invalid UTF-8 and lone surrogates from `start` on.
+pub(super) fn clean_history(buffer: &mut Buffer, start: usize) -> Result<(), Full> {
+    let end = buffer.len(Region::History);
+    if !write::is_clean(buffer.view().tail(Region::History, start)) {
+        buffer.write(Region::History, &mut |view, out| {
+            write::clean(out, view.tail(Region::History, start));
+        })?;
+        buffer.remove(Region::History, start..end);
+    }
+    Ok(())
 }

@@ -6,8 +6,9 @@ use core::ops::{Deref, DerefMut};
 
 use super::{Config, Endpoint, Error, Event, Forgotten, RunResult};
 use crate::error::Cause;
+use crate::history::{self, Format};
 use crate::json::{Kind, Value};
-use crate::{Abort, Attempt, Body, Call, Content, ErrorCode, Mark, Output, Step};
+use crate::{Abort, Attempt, Body, Call, Content, Dialect, ErrorCode, Mark, Output, Step};
 
 /// As much of an error response as is worth holding back.
 const ERROR_BODY: usize = 32 << 10;
@@ -54,10 +55,17 @@ impl Conversation {
         Ok(conversation)
     }
 
-    /// A conversation from the JSON of an existing history.
+    /// A conversation from the JSON of an existing history, which goes through
+    /// [`repair`](crate::repair) first.
     pub fn from_messages(config: &Config, json: &[u8]) -> Result<Self, Error> {
         let mut conversation = Self::new(config)?;
-        conversation.machine.load_messages(json)?;
+        let format = match config.options().dialect {
+            Dialect::Anthropic => Format::Anthropic,
+            Dialect::OpenaiChat => Format::ChatCompletions,
+        };
+        let repaired = history::repair_as(json, format)
+            .map_err(|error| Error::new(ErrorCode::BadHistory, error))?;
+        conversation.machine.load_messages(repaired.messages.as_bytes())?;
         Ok(conversation)
     }
 

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use super::{Config, Error};
-use crate::{Dialect, ErrorCode};
+use crate::{Dialect, ErrorCode, Platform};
 
 const REDACTED: &[u8] = b"[redacted]";
 
@@ -15,7 +15,7 @@ const REDACTED: &[u8] = b"[redacted]";
 pub struct Endpoint {
     base_url: String,
     key: String,
-    dialect: Dialect,
+    is_bearer: bool,
 }
 
 impl Endpoint {
@@ -23,7 +23,8 @@ impl Endpoint {
     /// SDK reads where the host has given none.
     ///
     /// A missing key is an error. An empty one means that none is needed, as with an app's own
-    /// backend or the host's own transport.
+    /// backend or the host's own transport. With a `base_url` of the host's own, Chat Completions and
+    /// the platforms take no key from the environment.
     pub fn new(
         config: &Config,
         base_url: Option<&str>,
@@ -31,12 +32,25 @@ impl Endpoint {
         environment: &dyn Fn(&str) -> Option<String>,
     ) -> Result<Self, Error> {
         let dialect = config.options().dialect;
+        let is_cloud = config.options().platform != Platform::Direct;
         let (default_url, url_variable, key_variable) = match dialect {
-            Dialect::Anthropic => {
-                ("https://api.anthropic.com", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY")
-            }
+            Dialect::OpenaiChat => ("https://api.openai.com", "OPENAI_BASE_URL", "OPENAI_API_KEY"),
+            _ => ("https://api.anthropic.com", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),
         };
         let bad = |message: fmt::Arguments| Error::new(ErrorCode::BadOption, message);
+        if is_cloud && base_url.is_none() {
+            let is_signed_elsewhere = api_key == Some("");
+            return is_signed_elsewhere
+                .then(|| Self { base_url: String::new(), key: String::new(), is_bearer: true })
+                .ok_or_else(|| {
+                    bad(format_args!(
+                        "`platform` needs a `base_url`, or a transport that signs requests"
+                    ))
+                });
+        }
+        // A key that is set for one provider must not reach another.
+        let is_bearer = is_cloud || dialect == Dialect::OpenaiChat;
+        let api_key = api_key.or((is_bearer && base_url.is_some()).then_some(""));
         let variable = |name| environment(name).filter(|value| !value.trim().is_empty());
         let key = api_key.map(String::from).or_else(|| variable(key_variable)).ok_or_else(|| {
             bad(format_args!(
@@ -53,20 +67,26 @@ impl Endpoint {
         if !["https://", "http://"].iter().any(|scheme| base_url.starts_with(scheme)) {
             return Err(bad(format_args!("`base_url` must start with https:// or http://")));
         }
-        Ok(Self { base_url: base_url.into(), key, dialect })
+        Ok(Self { base_url: base_url.into(), key, is_bearer })
     }
 
-    /// The URL for a request's path. A base URL may end in `/v1` or not.
+    /// The URL for a request's path. A base URL may hold the API's version, as `/v1` or
+    /// `/v1beta/openai` do, or not.
     pub fn url(&self, path: &str) -> String {
-        let has_version = self.base_url.ends_with("/v1");
+        let is_version = |step: &str| matches!(step.as_bytes(), [b'v', b'0'..=b'9', ..]);
+        let has_version = match path.ends_with("/chat/completions") {
+            true => self.base_url.split('/').skip(3).any(is_version),
+            false => self.base_url.ends_with("/v1"),
+        };
         let path = path.strip_prefix("/v1").filter(|_| has_version).unwrap_or(path);
         format!("{}{path}", self.base_url)
     }
 
     /// The header that carries the key, if there is one.
     pub fn credentials(&self) -> Option<(&'static str, String)> {
-        (!self.key.is_empty()).then(|| match self.dialect {
-            Dialect::Anthropic => ("x-api-key", self.key.clone()),
+        (!self.key.is_empty()).then(|| match self.is_bearer {
+            true => ("authorization", format!("Bearer {}", self.key)),
+            false => ("x-api-key", self.key.clone()),
         })
     }
 
@@ -89,6 +109,6 @@ impl Endpoint {
 
 impl fmt::Debug for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Endpoint").field("dialect", &self.dialect).finish_non_exhaustive()
+        f.debug_struct("Endpoint").finish_non_exhaustive()
     }
 }

@@ -8,8 +8,8 @@ use alloc::{format, vec};
 use super::{Error, Json};
 use crate::json::{self, Kind, Value, write};
 use crate::{
-    Approval, Dialect, ErrorCode, Held, OnFull, OnLimit, Options, Prices, System, Text, Tool,
-    ToolChoice, Usd,
+    Approval, Dialect, ErrorCode, Held, OnFull, OnLimit, Options, Platform, Prices, System, Text,
+    Tool, ToolChoice, Usd,
 };
 
 /// Checked options that own their data. Cheap to clone and to share between threads.
@@ -128,7 +128,8 @@ fn set(options: &mut Options<'static>, name: &str, value: Value) -> Read<()> {
         api_version, max_turns, on_limit, max_repeats, token_budget, cost_budget, prices,
         deadline_ms, max_retries, idle_timeout_ms, abort_grace_ms, max_result_bytes,
         max_concurrency, output by |value| Read::Ok(Some(raw(value))), max_output_retries, on_full,
-        max_history_bytes, max_depth,;
+        max_history_bytes, max_depth, platform, async_tools, tool_changes, compaction, resumption,
+        threads,;
     );
     // The API's own form of `tool_choice` carries this.
     if let Some(serial) = value.get("disable_parallel_tool_use").filter(|_| name == "tool_choice") {
@@ -140,7 +141,7 @@ fn set(options: &mut Options<'static>, name: &str, value: Value) -> Read<()> {
 fn set_policy(tool: &mut Tool<'static>, name: &str, value: Value) -> Read<()> {
     read_member!(tool, Tool::new("", "", ""), name, value;
         strict, extra by |value| Read::Ok(raw(value)), approval by read_approval, exclusive,
-        idempotent, polls, cancellable, eager, timeout_ms, max_result_bytes,;
+        idempotent, polls, cancellable, eager, background, timeout_ms, max_result_bytes,;
         "name" "description" "input_schema" "definition" "server"
     );
     Ok(())
@@ -236,7 +237,7 @@ macro_rules! named {
     )*};
 }
 
-named!(Approval Dialect OnFull OnLimit);
+named!(Approval Dialect OnFull OnLimit Platform);
 
 fn dollars(value: Value) -> Read<f64> {
     let amount = serde_json::from_slice(value.bytes()).ok();

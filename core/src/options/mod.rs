@@ -1,8 +1,10 @@
 //! What a host can set. [`Config`](crate::Config) checks it.
 
+mod extensions;
 mod held;
 mod tool;
 
+pub use extensions::Platform;
 pub use held::{Held, Text};
 pub(crate) use tool::Definition;
 pub use tool::{Approval, Tool};
@@ -17,6 +19,8 @@ named_enum! {
     pub enum Dialect {
         /// The Anthropic Messages API.
         Anthropic = "anthropic",
+        /// OpenAI's Chat Completions, which Ollama, llama.cpp, vLLM and many providers also serve.
+        OpenaiChat = "openai-chat",
     }
 }
 
@@ -129,6 +133,18 @@ pub struct Options<'a> {
     pub max_history_bytes: usize,
     /// The deepest nesting that a reply may have.
     pub max_depth: usize,
+    /// Who serves the Messages API.
+    pub platform: Platform,
+    /// Lets a call be answered with `running` and ended later, and gives the model the `wait` tool.
+    pub async_tools: bool,
+    /// Announces changes of `tools` in a message, which takes effect at once and keeps the cache.
+    pub tool_changes: bool,
+    /// Allows [`compact`](crate::Conversation::compact).
+    pub compaction: bool,
+    /// Goes on with a reply that was cut off, where the server offers that.
+    pub resumption: bool,
+    /// Lets the server hold the history, so that a request carries only what is new.
+    pub threads: bool,
 }
 
 impl<'a> Options<'a> {
@@ -164,6 +180,12 @@ impl<'a> Options<'a> {
         on_full: OnFull::Stop,
         max_history_bytes: 32 << 20,
         max_depth: crate::json::DEFAULT_DEPTH,
+        platform: Platform::Direct,
+        async_tools: false,
+        tool_changes: false,
+        compaction: false,
+        resumption: false,
+        threads: false,
     };
 
     /// The defaults, for this model.

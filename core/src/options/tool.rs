@@ -32,6 +32,8 @@ pub(crate) enum Definition<'a> {
 pub(crate) enum Runs {
     OnClient,
     AsToolset,
+    /// The core itself waits.
+    AsWait,
     OnServer,
 }
 
@@ -56,6 +58,8 @@ pub struct Tool<'a> {
     pub cancellable: bool,
     /// May start before the reply has ended. Needs `idempotent`.
     pub eager: bool,
+    /// Lets the model go on while it runs: the model is told `running`, and gets the result later.
+    pub background: bool,
     /// Aborts a call after this long.
     pub timeout_ms: Option<u32>,
     /// Overrides the option of the same name.
@@ -98,6 +102,7 @@ impl<'a> Tool<'a> {
         Cause::NeedsHandler.unless(!(on_server && on_client))?;
         let (name, runs) = match toolset {
             Some(end) => (kind.get(..end).unwrap_or_default(), Runs::AsToolset),
+            None if kind.starts_with(b"wait_") => (name.text().raw(), Runs::AsWait),
             None if on_server => (name.text().raw(), Runs::OnServer),
             None => (name.text().raw(), Runs::OnClient),
         };
@@ -118,6 +123,7 @@ impl<'a> Tool<'a> {
             polls: false,
             cancellable: false,
             eager: false,
+            background: false,
             timeout_ms: None,
             max_result_bytes: None,
         }
@@ -149,6 +155,10 @@ impl<'a> Tool<'a> {
     /// Whether it stands for a set of tools, such as `computer` or `browser`.
     pub const fn is_toolset(&self) -> bool {
         matches!(self.definition, Definition::Wire { runs: Runs::AsToolset, .. })
+    }
+
+    pub(crate) const fn is_wait(&self) -> bool {
+        matches!(self.definition, Definition::Wire { runs: Runs::AsWait, .. })
     }
 
     /// Whether a toolset's definition has turned this member off.
@@ -194,4 +204,4 @@ macro_rules! flag_setters {
     };
 }
 
-flag_setters!(strict exclusive idempotent polls cancellable eager);
+flag_setters!(strict exclusive idempotent polls cancellable eager background);

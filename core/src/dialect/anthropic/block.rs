@@ -125,15 +125,3 @@ impl Block {
         Ok(())
     }
 }
-
-/// Replaces invalid UTF-8 and lone surrogates from `start` on.
-pub(in crate::dialect) fn clean_history(buffer: &mut Buffer, start: usize) -> Result<(), Full> {
-    let end = buffer.len(Region::History);
-    if !write::is_clean(buffer.view().tail(Region::History, start)) {
-        buffer.write(Region::History, &mut |view, out| {
-            write::clean(out, view.tail(Region::History, start));
-        })?;
-        buffer.remove(Region::History, start..end);
-    }
-    Ok(())
-}

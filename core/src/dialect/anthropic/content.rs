@@ -1,11 +1,11 @@
 //! Writing user messages and results.
 
 use crate::content::cut::{Cutter, Passage};
-use crate::content::{Body, Class, Content, Status, media};
+use crate::content::{Body, Content, Status, media};
+use crate::dialect::shared::USER_OPEN;
 use crate::dialect::{Frame, Target};
 use crate::json::{Kind, Sink, Value, write};
 
-const USER_OPEN: &[u8] = br#",{"role":"user","content":["#;
 const RESULT_OPEN: &[u8] = br#",{"type":"tool_result","tool_use_id":""#;
 
 pub(in crate::dialect) fn result_id_offset() -> usize {
@@ -16,24 +16,12 @@ pub(in crate::dialect) fn results_frame(_has_attachments: bool) -> Frame {
     Frame { open: USER_OPEN, before_attachments: b"", close: b"]}" }
 }
 
-pub(in crate::dialect) fn write_user(body: Body, out: &mut dyn Sink) {
-    match body {
-        Body::Text(text) => write_user_text(&mut |out| write::escaped(out, text.as_bytes()), out),
-        Body::Parts(parts) => {
-            let mut separator = USER_OPEN;
-            for &part in parts.iter().filter(|part| part.class() != Class::Blank) {
-                out.put(core::mem::replace(&mut separator, b","));
-                write_content(part, None, out);
-            }
-            out.put(b"]}");
-        }
-    }
+pub(in crate::dialect) fn takes_media_in_results() -> bool {
+    true
 }
 
-pub(in crate::dialect) fn write_user_text(text: write::Fill, out: &mut dyn Sink) {
-    out.put(br#",{"role":"user","content":""#);
-    text(out);
-    out.put(br#""}"#);
+pub(in crate::dialect) fn write_user(body: Body, out: &mut dyn Sink) {
+    crate::dialect::write_user_with(write_content, body, out);
 }
 
 pub(in crate::dialect) fn write_result(

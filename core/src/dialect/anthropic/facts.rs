@@ -9,7 +9,8 @@ use crate::usage::Usage;
 /// Reads a message, or a delta of one.
 pub(super) fn read_facts(staging: &mut Staging, message: Value, usage: Value) -> Result<(), Fault> {
     read_usage(staging.reply, usage);
-    let [reason, details, container] = message.pick(&["stop_reason", "stop_details", "container"]);
+    let [reason, details, container, id] =
+        message.pick(&["stop_reason", "stop_details", "container", "id"]);
     if let Some(reason) = reason.as_str() {
         let ending = match reason.raw() {
             b"end_turn" => Ending::Answer,
@@ -25,9 +26,15 @@ pub(super) fn read_facts(staging: &mut Staging, message: Value, usage: Value) ->
         };
         staging.set_ending(ending, reason)?;
     }
+    let resumption = details.at("resumption");
+    let token =
+        if resumption.at("type").is("available") { resumption.at("token") } else { Value::NULL };
+    let id = if staging.reply.wants_id { id } else { Value::NULL };
     for (note, value, kind) in [
         (Note::StopDetails, details, Kind::Object),
         (Note::Container, container.at("id"), Kind::String),
+        (Note::ResumeToken, token, Kind::String),
+        (Note::MessageId, id, Kind::String),
     ] {
         if value.kind() == kind {
             staging.buffer.remove_record(Region::Notes, note);

@@ -36,7 +36,7 @@ pub(in crate::dialect) fn parts<'a>(message: Value<'a>, each: &mut dyn FnMut(Val
 }
 
 pub(in crate::dialect) fn part(block: Value<'_>) -> Part<'_> {
-    let [kind, text, thinking, id, name, input, toolset, caller, answers] = block.pick(&[
+    let [kind, text, thinking, id, name, input, toolset, caller, answers, status] = block.pick(&[
         "type",
         "text",
         "thinking",
@@ -46,6 +46,7 @@ pub(in crate::dialect) fn part(block: Value<'_>) -> Part<'_> {
         "toolset_name",
         "caller",
         "tool_use_id",
+        "status",
     ]);
     match kind.text().raw() {
         b"text" => Part::Text(text.text()),
@@ -57,7 +58,7 @@ pub(in crate::dialect) fn part(block: Value<'_>) -> Part<'_> {
             input,
             from_code: caller.get("type").is_some_and(|caller| !caller.is("direct")),
         }),
-        b"tool_result" => Part::Result { id: answers.text() },
+        b"tool_result" => Part::Result { id: answers.text(), is_running: status.is("running") },
         kind if kind.ends_with(b"_tool_use") => Part::ServerCall,
         _ if !answers.is_null() => Part::ServerResult,
         _ => Part::Other,

@@ -4,23 +4,28 @@ mod block;
 mod content;
 mod facts;
 mod message;
+mod platform;
 mod reader;
 mod request;
 mod tidy;
+#[cfg(feature = "tool-changes")]
+pub(crate) mod tool_changes;
 mod validate;
 
+pub(super) use super::shared::write_user_text;
 pub(super) use content::{
-    result_id_offset, results_frame, write_content, write_result, write_user, write_user_text,
+    result_id_offset, results_frame, takes_media_in_results, write_content, write_result,
+    write_user,
 };
 pub(super) use message::{erase_thinking, marks_in, part, parts, result_text, role};
+#[cfg(feature = "alloc")]
+pub(super) use platform::platform_path;
 pub(crate) use reader::Reader;
-pub(super) use request::{headers, path, prefix_has_tools, prefix_mark, write_head, write_prefix};
+pub(super) use request::{
+    headers, path, prefix_has_tools, prefix_has_wait_tool, prefix_mark, wait_seconds, write_head,
+    write_prefix,
+};
 pub(super) use validate::check_options;
 
 /// How a reply starts in the history.
 const REPLY_OPEN: &[u8] = br#",{"role":"assistant","content":["#;
-
-/// Whether the API takes this as a call's id or a tool's name.
-fn is_identifier(text: &[u8]) -> bool {
-    !text.is_empty() && text.iter().all(|&b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-')
-}

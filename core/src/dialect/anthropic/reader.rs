@@ -1,13 +1,16 @@
 //! Reading a reply, streamed or whole.
 
-use super::block::{Block, CITATION_FENCE, Payload, clean_history};
+use super::REPLY_OPEN;
+use super::block::{Block, CITATION_FENCE, Payload};
 use super::facts::read_facts;
 use super::message::{is_thinking, part};
 use super::tidy::{Census, tidy};
-use super::{REPLY_OPEN, is_identifier};
 use crate::buffer::{Buffer, Region};
+use crate::dialect::reply::clean_history;
+use crate::dialect::shared::is_identifier;
 use crate::dialect::{Ending, Fault, Part, Reply, Shown, Staging, errors};
 use crate::json::{Items, Kind, Sink, Str, Value};
+use crate::records::Note;
 use crate::sse::Variable;
 
 const OUT_OF_ORDER: Fault = Fault::Malformed("stream events out of order");
@@ -58,16 +61,18 @@ impl Reader {
         staging: &mut Staging,
         event: Value<'a>,
     ) -> Result<Option<Variable<'a>>, Fault> {
-        let [kind, index, delta, block, message, usage, incomplete, error] = event.pick(&[
-            "type",
-            "index",
-            "delta",
-            "content_block",
-            "message",
-            "usage",
-            "incomplete",
-            "error",
-        ]);
+        let [kind, index, delta, block, message, usage, incomplete, error, replayed] =
+            event.pick(&[
+                "type",
+                "index",
+                "delta",
+                "content_block",
+                "message",
+                "usage",
+                "incomplete",
+                "error",
+                "replayed",
+            ]);
         let index = index.as_u64();
         let is_open = self.open.is_some_and(|open| index.is_none_or(|index| index == open.index));
         match kind.text().raw() {
@@ -76,6 +81,11 @@ impl Reader {
                 return Err(Fault::Kind(errors::read(staging.buffer, None, event)));
             }
             b"message_start" if !self.has_started => self.start_message(staging, message, false)?,
+            // The host saw this before the reply was resumed.
+            b"content_block_delta" if is_open && replayed.as_bool() == Some(true) => {
+                self.delta(staging, delta)?;
+                self.shown_deltas = staging.buffer.len(Region::Delta);
+            }
             b"content_block_delta" if is_open => return self.delta(staging, delta),
             b"content_block_delta" => self.late_delta(staging, index, delta)?,
             b"content_block_start" if self.has_started => {
@@ -120,14 +130,32 @@ impl Reader {
             return Err(NOT_A_REPLY);
         }
         read_facts(staging, message, usage)?;
-        staging.buffer.push(Region::History, REPLY_OPEN)?;
         self.has_started = true;
-        for block in content.items() {
+        self.add_blocks(staging, content)
+    }
+
+    fn add_blocks(&mut self, staging: &mut Staging, blocks: Value) -> Result<(), Fault> {
+        if self.shown == 0 {
+            staging.buffer.push(Region::History, REPLY_OPEN)?;
+            self.shown = REPLY_OPEN.len();
+        }
+        for block in blocks.items() {
             self.open_block(staging, None, block)?;
             self.close_block(staging)?;
         }
-        self.shown = REPLY_OPEN.len();
         Ok(())
+    }
+
+    pub fn seed(&mut self, staging: &mut Staging, message: Value) -> Result<(), Fault> {
+        self.add_blocks(staging, message.at("content"))?;
+        self.shown = staging.buffer.len(Region::History) - staging.reply.start;
+        staging.reply.has_void_calls = true;
+        Ok(())
+    }
+
+    /// Nothing follows an input until its block closes.
+    pub fn pass_input(&mut self, _deltas: &[u8]) -> bool {
+        false
     }
 
     fn open_block(
@@ -157,6 +185,7 @@ impl Reader {
                 b"" => return Err(NOT_A_REPLY),
                 b"fallback" => {
                     census.fallbacks += 1;
+                    staging.reply.is_altered = true;
                     staging.reply.has_void_calls |= core::mem::take(&mut staging.reply.calls) > 0;
                 }
                 _ => census.ends_in_thinking = is_thinking(json),
@@ -262,6 +291,13 @@ impl Reader {
         let end = staging.buffer.len(Region::History);
         if open.kind == OpenKind::Call {
             staging.reply.closed_call = Some(open.block.0..end);
+        } else if cfg!(feature = "compaction")
+            && open.kind == OpenKind::Other
+            && self.census.blocks == 1
+        {
+            let [kind, summary] =
+                open.block.value(staging.buffer.get(Region::History)).pick(&["type", "content"]);
+            staging.reply.has_summary = kind.is("compaction") && !summary.is_null();
         }
         // What was shown piece by piece must not be shown again whole.
         self.shown = if self.shown > open.offset { end - staging.reply.start } else { self.shown };
@@ -284,6 +320,10 @@ impl Reader {
 
     pub fn finish(&mut self, staging: &mut Staging) -> Result<(), Fault> {
         self.close_block(staging)?;
+        // A block that broke off is no part of what the server would go on with.
+        if self.unstopped > 0 || self.census.blocks == 0 {
+            staging.buffer.remove_record(Region::Notes, Note::ResumeToken);
+        }
         if self.has_started {
             staging.buffer.push(Region::History, b"]}")?;
         }

@@ -1,11 +1,14 @@
 //! Writing everything in a request that comes before its messages.
 
+use super::platform::{is_old_on_bedrock, platform, write_identity};
 use crate::content::is_blank;
 use crate::dialect::Head;
-use crate::json::{Kind, Sink, Value, write};
-use crate::options::{Definition, Options, System, Tool, ToolChoice};
+use crate::json::value::whole_number;
+use crate::json::{Items, Kind, Sink, Value, write};
+use crate::options::{Definition, Options, Platform, System, Tool, ToolChoice};
 use crate::records::{self, Note};
 
+const MESSAGES_OPEN: &[u8] = br#","messages":["#;
 const TOOLS_OPEN: &[u8] = br#","tools":["#;
 
 pub(in crate::dialect) fn path() -> &'static str {
@@ -13,7 +16,12 @@ pub(in crate::dialect) fn path() -> &'static str {
 }
 
 pub(in crate::dialect) fn headers<'a>(options: &'a Options) -> [(&'static str, &'a str); 2] {
-    [("anthropic-version", &options.api_version), ("anthropic-beta", &options.betas)]
+    let (version, betas): (&str, &str) = match platform(options) {
+        Platform::Bedrock => ("", ""),
+        Platform::Vertex => ("", &options.betas),
+        _ => (&options.api_version, &options.betas),
+    };
+    [("anthropic-version", version), ("anthropic-beta", betas)]
 }
 
 pub(in crate::dialect) fn prefix_mark() -> &'static [u8] {
@@ -24,13 +32,29 @@ pub(in crate::dialect) fn prefix_has_tools(prefix: &[u8]) -> bool {
     prefix.starts_with(TOOLS_OPEN)
 }
 
+pub(in crate::dialect) fn prefix_has_wait_tool(prefix: &[u8]) -> bool {
+    let tools = Items::of_list(prefix).nth(1).filter(|_| prefix_has_tools(prefix));
+    tools.is_some_and(|tools| {
+        tools.items().any(|tool| tool.at("type").text().raw().starts_with(b"wait_"))
+    })
+}
+
+/// The shorter of what the model asks for and what the host allows, in whole seconds.
+pub(in crate::dialect) fn wait_seconds(tool: &Tool, input: Value) -> Option<u64> {
+    let whole = |number: Value| whole_number(number.bytes().split(|&byte| byte == b'.').next()?);
+    [input.at("timeout_seconds"), tool.wire_fields().at("max_wait_seconds")]
+        .into_iter()
+        .filter_map(whole)
+        .min()
+}
+
 pub(in crate::dialect) fn write_head(head: &Head, out: &mut dyn Sink) {
     let options = head.options;
-    out.put(br#"{"model":"#);
-    write::string(out, &options.model);
+    out.put(b"{");
+    write_identity(options, out);
     out.put(br#","max_tokens":"#);
     write::number(out, options.max_tokens as usize);
-    if options.stream {
+    if options.stream && platform(options) != Platform::Bedrock {
         out.put(br#","stream":true"#);
     }
     if let Some(choice) = head.choice {
@@ -38,12 +62,43 @@ pub(in crate::dialect) fn write_head(head: &Head, out: &mut dyn Sink) {
     }
     let params = Value::of_text(&options.params);
     let container = records::find(head.carried, Note::Container as u8);
-    write::members(out, params, &mut |key, _| container.is_empty() || !key.is("container"));
+    // A request for a summary may not have what only shapes a reply.
+    let shapes_reply =
+        |key: &[u8]| matches!(key, b"context_management" | b"stop_sequences" | b"output_config");
+    write::members(out, params, &mut |key, _| {
+        !((key.is("container") && !container.is_empty())
+            || (head.compacts && shapes_reply(key.raw())))
+    });
     if !container.is_empty() {
         write_container(container, params.at("container"), out);
     }
-    if head.place_marks && params.get("cache_control").is_none() {
+    if head.place_marks && !is_old_on_bedrock(options) {
         out.put(prefix_mark());
+    }
+    write_server_state(head, out);
+}
+
+fn write_server_state(head: &Head, out: &mut dyn Sink) {
+    let options = head.options;
+    let (open, note): (&[u8], _) = match () {
+        () if head.compacts && options.uses_compaction() => {
+            (br#","compaction":{"type":"summarize","instructions":"#, Some(Note::Compaction))
+        }
+        () if head.continues_thread && options.uses_threads() => {
+            (br#","thread":{"type":"continue","previous_message_id":"#, Some(Note::MessageId))
+        }
+        () if head.resumes && options.uses_resumption() => {
+            (br#","resumption":{"type":"enabled","token":"#, Some(Note::ResumeToken))
+        }
+        () if options.uses_threads() => (br#","thread":{"type":"create""#, None),
+        () if options.uses_resumption() => (br#","resumption":{"type":"enabled""#, None),
+        () => return,
+    };
+    out.put(open);
+    out.put(note.map_or(b"", |note| records::find(head.carried, note as u8)));
+    out.put(b"}");
+    if head.continues_thread {
+        out.put(MESSAGES_OPEN);
     }
 }
 
@@ -94,7 +149,7 @@ pub(in crate::dialect) fn write_prefix(options: &Options, mark: &[u8], out: &mut
         out.put(mark);
         out.put(b"}]");
     }
-    out.put(br#","messages":["#);
+    out.put(MESSAGES_OPEN);
 }
 
 /// A deferred tool lies outside the cached prefix and may not be marked.

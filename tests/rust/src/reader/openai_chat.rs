@@ -22,7 +22,8 @@ pub(super) fn from_events(events: &[String]) -> Result<Reply, Failure> {
         }
         for (key, value) in choice["delta"].as_object().into_iter().flatten() {
             match key.as_str() {
-                _ if value.is_null() => {}
+                // Groq's `channel` labels a delta, not the message.
+                _ if value.is_null() || key == "channel" => {}
                 "content" => append(&mut message[key], &content_text(value).into()),
                 "refusal" | "reasoning" | "reasoning_content" => append(&mut message[key], value),
                 "tool_calls" => list(value).iter().for_each(|it| add_to_call(&mut calls, it)),

@@ -1,0 +1,97 @@
+//! The options that need a cargo feature, and often a beta.
+//!
+//! Each `uses_` method is constant `false` without its feature, so the code behind it is not linked.
+
+use super::{Options, Tool};
+use crate::names::named_enum;
+
+named_enum! {
+    /// Who serves the Messages API. Signing requests is left to the host.
+    pub enum Platform {
+        /// Anthropic, or a server that imitates it.
+        Direct = "direct",
+        /// Google Cloud. The base URL ends in `/v1/projects/PROJECT/locations/REGION`.
+        Vertex = "vertex",
+        /// Amazon Bedrock's InvokeModel. The host unwraps its streams, and calls `feed_event`.
+        Bedrock = "bedrock",
+        /// Amazon Bedrock's Messages endpoint.
+        BedrockMessages = "bedrock-messages",
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Extension {
+    pub name: &'static str,
+    pub is_on: bool,
+    pub is_built: bool,
+    pub beta: &'static str,
+}
+
+macro_rules! extensions {
+    ($($name:ident: $uses:ident, $feature:literal, $beta:literal, |$options:ident| $is_on:expr;)*) => {
+        impl Options<'_> {
+            $(
+                #[inline]
+                pub(crate) fn $uses(&self) -> bool {
+                    let $options = self;
+                    cfg!(feature = $feature) && $is_on
+                }
+            )*
+
+            pub(crate) fn extensions(&self) -> [Extension; 6] {
+                [$({
+                    let $options = self;
+                    let is_built = cfg!(feature = $feature);
+                    Extension { name: stringify!($name), is_on: $is_on, is_built, beta: $beta }
+                },)*]
+            }
+        }
+    };
+}
+
+extensions! {
+    platform: uses_platform, "platforms", "", |it| it.platform != Platform::Direct;
+    async_tools: uses_async_tools, "async-tools", "",
+        |it| it.async_tools || it.tools.iter().any(|tool| tool.background || tool.is_wait());
+    tool_changes: uses_tool_changes, "tool-changes", "inline-tools-2026-09-15", |it| it.tool_changes;
+    compaction: uses_compaction, "compaction", "compact-2026-09-04", |it| it.compaction;
+    resumption: uses_resumption, "resumption", "resumption-2026-10-08", |it| it.resumption;
+    threads: uses_threads, "threads", "message-threads-2026-08-12", |it| it.threads;
+}
+
+impl Options<'_> {
+    /// Whether the options lack a beta, the `wait` tool or a path that their extensions need.
+    pub(crate) fn needs_completing(&self) -> bool {
+        self.uses_platform() || self.lacks_wait() || self.missing_betas().next().is_some()
+    }
+
+    fn lacks_wait(&self) -> bool {
+        self.uses_async_tools() && !self.tools.iter().any(Tool::is_wait)
+    }
+
+    fn missing_betas(&self) -> impl Iterator<Item = &'static str> {
+        let listed = |beta| {
+            self.betas.as_bytes().split(|&byte| byte == b',').any(|name| name.trim_ascii() == beta)
+        };
+        let needed = self
+            .extensions()
+            .into_iter()
+            .filter(|it| it.is_built && it.is_on && !it.beta.is_empty());
+        needed.map(|it| it.beta).filter(move |beta| !listed(beta.as_bytes()))
+    }
+
+    /// Adds the betas and the `wait` tool.
+    #[cfg(feature = "alloc")]
+    pub(crate) fn complete(&mut self) -> Result<(), crate::Error> {
+        use alloc::vec::Vec;
+        let listed = Some(&*self.betas).filter(|betas| !betas.is_empty());
+        let mut betas: Vec<&str> = listed.into_iter().collect();
+        self.missing_betas().for_each(|beta| betas.push(beta));
+        self.betas = betas.join(",").into();
+        if self.lacks_wait() {
+            let wait = Tool::from_definition(r#"{"type":"wait_20261101","name":"wait"}"#)?;
+            self.tools = self.tools.iter().cloned().chain([wait]).collect::<Vec<_>>().into();
+        }
+        Ok(())
+    }
+}
