@@ -32,8 +32,11 @@ fn poll(conversation: &mut Conversation, now: u64) -> Value {
             let name = conversation.options().dialect.as_str();
             let dialect = Dialect::ALL.into_iter().find(|dialect| dialect.name() == name).unwrap();
             let sent: Value = serde_json::from_str(&body).unwrap();
-            // A request that continues a thread holds only the end of the history.
-            if sent["thread"]["type"] != "continue" {
+            // These hold only the end of the history, or end in an unfinished or finished reply.
+            let is_special = sent["thread"]["type"] == "continue"
+                || sent["resumption"].get("token").is_some()
+                || sent.get("compaction").is_some();
+            if !is_special {
                 assert_eq!(rules::violations(dialect, &sent), [""; 0], "{body}");
             }
             let headers: Value = request.headers().collect();
@@ -101,6 +104,7 @@ fn play(conversation: &mut Conversation, step: &Value) -> Result<Value, Error> {
         "defer" => conversation.defer(call?)?,
         "aborted" => conversation.aborted(call?)?,
         "deny" => conversation.deny(call?, text("reason").unwrap())?,
+        "compact" => conversation.compact(text("instructions").unwrap())?,
         "cancel" => conversation.cancel(),
         "resume" => conversation.resume()?,
         "recover" => conversation.recover(),

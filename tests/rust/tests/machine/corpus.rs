@@ -135,11 +135,10 @@ fn replays(dialect: Dialect) {
                 ];
                 for conversation in both {
                     let mut host = replay(conversation.unwrap(), exchange, &pieces);
-                    states.push((
-                        host.snapshot(),
-                        host.shown("thinking"),
-                        host.shown("call_input"),
-                    ));
+                    let is_void = !host.events_of("discard").is_empty();
+                    let shown =
+                        (!is_void).then(|| [host.shown("thinking"), host.shown("call_input")]);
+                    states.push((host.snapshot(), shown));
                     match exchange.status != 200 || expected.failure.is_some() {
                         true => check_error(&mut host, exchange),
                         false => check_reply(&mut host, &expected),
@@ -159,4 +158,9 @@ fn replays(dialect: Dialect) {
 #[test]
 fn every_anthropic_exchange_replays() {
     replays(Dialect::Anthropic);
+}
+
+#[test]
+fn every_chat_completions_exchange_replays() {
+    replays(Dialect::OpenAiChat);
 }

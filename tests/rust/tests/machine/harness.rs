@@ -16,6 +16,8 @@ pub struct Host {
     pub events: Vec<Value>,
     pub requests: Vec<String>,
     pub attempt: Attempt,
+    /// The messages that the server has for the latest request, those of its thread included.
+    pub full_history: Value,
     /// Off for recordings that break a rule themselves.
     pub is_judged: bool,
 }
@@ -68,7 +70,15 @@ impl Host {
 
     pub fn of(conversation: Conversation<'static>) -> Self {
         let attempt = Attempt(0);
-        Self { conversation, now: 0, events: vec![], requests: vec![], attempt, is_judged: true }
+        Self {
+            conversation,
+            now: 0,
+            events: vec![],
+            requests: vec![],
+            attempt,
+            is_judged: true,
+            full_history: Value::Null,
+        }
     }
 
     /// A new host from this one's snapshot.
@@ -94,13 +104,41 @@ impl Host {
             let request = self.conversation.request(attempt).unwrap();
             let body = String::from_utf8(request.to_vec()).unwrap();
             assert_eq!(body.len(), request.len());
-            let violations =
-                rules::violations(self.dialect(), &serde_json::from_str(&body).unwrap());
-            assert!(violations.is_empty() || !self.is_judged, "{violations:?} in {body}");
+            let violations = self.judge(serde_json::from_str(&body).unwrap());
+            assert!(violations.is_empty(), "{violations:?} in {body}");
             self.requests.push(body);
             self.attempt = attempt;
         }
         step
+    }
+
+    fn judge(&mut self, mut request: Value) -> Vec<String> {
+        if !self.is_judged {
+            return vec![];
+        }
+        if request["thread"]["type"] == "continue" {
+            let (history, new) = (self.history(), request["messages"].as_array().unwrap());
+            let held =
+                history.len() - new.iter().filter(|message| message["role"] != "system").count();
+            assert_eq!(
+                history[held - 1]["role"],
+                "assistant",
+                "the thread must end where the new messages start"
+            );
+            request["messages"] = [&history[..held], new].concat().into();
+            request["tools"] = json!([{"type": "wait_20261101"}, {"type": "web_search_20260209", "name": "web_search"}]);
+        }
+        self.full_history = request["messages"].clone();
+        // The last message of a resumed request is unfinished by design.
+        if request["resumption"].get("token").is_some() {
+            request["messages"].as_array_mut().unwrap().pop();
+        }
+        let mut violations = rules::violations(self.dialect(), &request);
+        // A request for a summary is no prefill.
+        violations.retain(|it| {
+            request.get("compaction").is_none() || !(it.starts_with("H12") || it.starts_with("H13"))
+        });
+        violations
     }
 
     /// Polls, through any backoff, to the next request.

@@ -51,6 +51,7 @@ impl Run {
         let typed = |(name, policy)| tool(name, merged(json!({"input_schema": schema}), policy));
         let mut tools: Vec<Value> = policies.into_iter().map(typed).collect();
         if dialect == Dialect::Anthropic {
+            tools.push(typed(("build", json!({"background": rng.bool()}))));
             tools.push(json!({"definition": {"type": "computer_toolset_20260801"}}));
             tools.push(json!({"server": {"type": "web_search_20260209", "name": "web_search"}}));
         }
@@ -62,6 +63,15 @@ impl Run {
             "on_limit": if rng.bool() { "answer" } else { "stop" },
             "deadline_ms": (rng.u8(..5) == 0).then_some(900), "token_budget": (rng.u8(..5) == 0).then_some(1500),
         });
+        let extension = ["async_tools", "threads", "resumption", "compaction", "tool_changes"]
+            .get(rng.usize(..8));
+        let mut settings = settings;
+        if let Some(&extension) = extension.filter(|_| dialect == Dialect::Anthropic) {
+            settings[extension] = true.into();
+            if extension == "compaction" {
+                settings["tools"][4]["background"] = false.into();
+            }
+        }
         let mut run = Self {
             checkpoints: rng.bool(),
             rng,
@@ -99,8 +109,18 @@ impl Run {
     fn random_call(&mut self) -> Value {
         self.serial += 1;
         let n = self.serial;
-        let name =
-            self.pick(&["read", "read", "write", "write", "pay", "deploy", "screenshot", "raed"]);
+        let name = self.pick(&[
+            "read",
+            "read",
+            "write",
+            "write",
+            "pay",
+            "deploy",
+            "screenshot",
+            "raed",
+            "build",
+            "wait",
+        ]);
         let input = match self.rng.u8(..12) {
             0 => json!({"n": "text"}),
             1 => json!(format!("{{\"n\": {n}, \"cut")),
@@ -129,7 +149,7 @@ impl Run {
         let mut content = vec![];
         if self.host.dialect() == Dialect::Anthropic {
             // The server opens its reply with the results of the calls that it left open.
-            let history = self.host.last_request()["messages"].to_string();
+            let history = self.host.full_history.to_string();
             for n in (1..=self.serial)
                 .filter(|n| history.matches(&format!("\"srvtoolu_{n}\"")).count() == 1)
             {
@@ -150,6 +170,13 @@ impl Run {
             }
         }
         reply["content"] = content.into();
+        if self.host.last_request().get("compaction").is_some() {
+            let summary = json!({"type": "compaction", "content": self.rng.bool().then_some("So far."), "signature": "s"});
+            reply = json!({"content": [summary], "stop_reason": "compaction"});
+        } else if self.settings["resumption"] == true && self.rng.u8(..4) == 0 {
+            reply["stop_reason"] = "max_tokens".into();
+            reply["stop_details"] = json!({"resumption": {"type": "available", "token": "t"}});
+        }
         match self.rng.u8(..20) {
             0 | 1 => reply["stop_reason"] = self.pick(&odd).into(),
             2 => {
@@ -168,7 +195,11 @@ impl Run {
     /// Append-only: each request's messages start with those of the one before, byte for byte.
     fn check_prefix(&mut self) {
         let may_trim = self.buffer_size.is_some() && self.settings["on_full"] == "trim";
+        let rewrites = ["threads", "resumption", "compaction", "tool_changes"]
+            .iter()
+            .any(|it| self.settings[it] == true);
         if let [.., before, now] = &self.host.requests[..]
+            && !rewrites
             && !(std::mem::take(&mut self.was_edited) || may_trim)
         {
             let stable =
@@ -203,12 +234,18 @@ impl Run {
             _ => return,
         }
         let has_run_out = self.host.events.last().is_some_and(|event| event["type"] == "discard");
-        if expected.stop_reason == "tool_use" && response.status == 200 {
+        let is_resumable = reply.get("stop_details").is_some()
+            || self.host.last_request()["resumption"].get("token").is_some();
+        if (expected.stop_reason == "tool_use" || is_resumable) && response.status == 200 {
             let numbers =
                 expected.calls.iter().filter_map(|call| call.input.as_ref()?["n"].as_u64());
             self.runnable.extend(numbers);
+            let paused = reply["calls"].as_array().into_iter().flatten().filter(|_| is_resumable);
+            self.runnable.extend(paused.filter_map(|call| call["input"]["n"].as_u64()));
         }
-        if let Some(echo) = expected.echo.filter(|_| self.buffer_size.is_none() && !has_run_out) {
+        if let Some(echo) =
+            expected.echo.filter(|_| self.buffer_size.is_none() && !has_run_out && !is_resumable)
+        {
             self.check_echo(echo, self.host.history().get(messages));
         }
     }
@@ -241,7 +278,10 @@ impl Run {
     /// No wrong execution.
     fn start(&mut self, call: Call) {
         let (info, number) = (self.host.call(call).unwrap(), self.number_of(call));
-        assert!(["read", "write", "pay", "deploy"].contains(&info.name) || info.toolset.is_some());
+        assert!(
+            ["read", "write", "pay", "deploy", "build"].contains(&info.name)
+                || info.toolset.is_some()
+        );
         assert!(number.is_some() || info.toolset.is_some(), "{info:?} breaks its schema");
         if let Some(number) = number.filter(|_| info.name != "read") {
             assert!(self.runnable.contains(&number), "{info:?} is from no complete reply");
@@ -258,7 +298,7 @@ impl Run {
             .pending()
             .filter(|other| other.call != call && self.running.contains(&other.call));
         let alone = |call: &toolturn::CallInfo| call.name == "deploy" || call.toolset.is_some();
-        let others: Vec<_> = others.collect();
+        let others: Vec<_> = others.filter(|other| other.state == CallState::Running).collect();
         assert!(others.len() < self.settings["max_concurrency"].as_u64().unwrap() as usize);
         assert!(
             others.is_empty() || !(alone(&info) || others.iter().any(alone)),
@@ -278,6 +318,9 @@ impl Run {
         let answered = match self.rng.u8(..10) {
             0 => self.host.aborted(call),
             1 => self.host.defer(call),
+            4 if self.host.answer(call, Output::new(&text, Status::Running)).is_ok() => {
+                return self.running.push(call);
+            }
             2 | 3 => self.host.answer(call, Output::new(&parts[..self.rng.usize(..4)], status)),
             _ => self.host.answer(call, Output::new(&text, status)),
         };
@@ -318,8 +361,9 @@ impl Run {
     fn meddle(&mut self) {
         let before = self.host.messages();
         let mark = Mark(self.rng.u32(..6));
-        let refused = match self.rng.u8(..12) {
+        let refused = match self.rng.u8(..13) {
             0 => return self.host.cancel(),
+            12 => self.host.compact("").err(),
             1 | 2 => return self.crash(&self.host.snapshot(), true),
             3 => return self.saved.clone().map_or((), |saved| self.crash(&saved, false)),
             4 => self.host.say("And another thing.").err(),
@@ -340,8 +384,12 @@ impl Run {
                         .replace_result(&format!("id_{}", self.rng.u64(..=self.serial)), "Less.")
                         .err(),
                     _ => {
-                        let changed =
-                            merged(self.settings.clone(), json!({"system": self.pick(&TEXTS)}));
+                        let mut changed = self.settings.clone();
+                        match self.rng.bool() {
+                            true => changed["system"] = self.pick(&TEXTS).into(),
+                            false => changed["tools"][1]["description"] = self.pick(&TEXTS).into(),
+                        }
+                        changed["max_repeats"] = 6.into();
                         let refused = self.host.configure(options(changed.clone())).err();
                         self.settings =
                             if refused.is_none() { changed } else { self.settings.clone() };
@@ -358,7 +406,8 @@ impl Run {
     fn obey(&mut self, step: Step) {
         match step {
             Step::Send(_) => {
-                self.was_edited |= self.settings.get("system").is_some();
+                // After `configure`, a new prefix may take over at any later turn.
+                self.was_edited |= self.settings.get("max_repeats").is_some();
                 self.check_prefix();
                 self.respond();
             }
@@ -442,4 +491,9 @@ fn promises_hold(dialect: Dialect) {
 #[test]
 fn the_promises_hold_in_random_anthropic_runs() {
     promises_hold(Dialect::Anthropic);
+}
+
+#[test]
+fn the_promises_hold_in_random_chat_completions_runs() {
+    promises_hold(Dialect::OpenAiChat);
 }
