@@ -1,0 +1,17 @@
+export { Agent, type AgentOptions, type StreamOptions } from "./agent.js";
+export { Deferred, Document, Image, SearchResult, Text, ToolResult } from "./content.js";
+export type { Block, Content, Part, Wire } from "./content.js";
+export { type CallRef, Conversation, type ConversationOptions } from "./conversation.js";
+export type { Fetch, RequestLike, ResponseLike } from "./endpoint.js";
+export { backend } from "./session.js";
+export { type ErrorCode, Stopped, ToolError, ToolturnError } from "./errors.js";
+export type { Json, JsonObject } from "./json.js";
+export type { Options, Prices } from "./options.js";
+export { check, lint, repair } from "./review.js";
+export type { Advice, Change, History, Problem, Repaired } from "./review.js";
+export type { RunOptions } from "./run.js";
+export type { JsonSchema, Schema, StandardSchema } from "./schema.js";
+export type { EventStream } from "./stream.js";
+export { Tool, tool } from "./tool.js";
+export type { AnyTool, ToolContext, ToolDeclaration, ToolFlags, ToolSpec, WireToolSpec } from "./tool.js";
+export type * from "./types.js";

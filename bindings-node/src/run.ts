@@ -1,0 +1,276 @@
+/** The runner: it does what the machine says until the machine is done. */
+
+import { type Content, encodeContent } from "./content.js";
+import { type Conversation, sessionOf } from "./conversation.js";
+import type { Transport } from "./endpoint.js";
+import { machine } from "./engine/machine.js";
+import { messageOf, Stopped } from "./errors.js";
+import { Exchange, type Receiver } from "./exchange.js";
+import { Invocation, type Scope } from "./invocation.js";
+import type { Setup } from "./options.js";
+import { type Listener, Outbox } from "./outbox.js";
+import { validate } from "./schema.js";
+import type { Session } from "./session.js";
+import { type CallStep, type CoreStep, type DoneStep, known, readBatch, readOutcome, type SendStep } from "./steps.js";
+import type { ToolContext } from "./tool.js";
+import type { Failure, ReturnedResult, RunResult } from "./types.js";
+
+export interface RunOptions<Output = unknown, Context = unknown> {
+  /** The conversation to go on with. By default, a new one. */
+  conversation?: Conversation | undefined;
+  /** If it returns a promise, the run waits for it. If it throws, the run is cancelled and rejects. */
+  onEvent?: Listener<Output> | undefined;
+  /** Cancels the run, which then rejects with the signal's reason. */
+  signal?: AbortSignal | undefined;
+  /** Reaches each tool. */
+  context?: Context | undefined;
+  /** Ties a sub-agent's usage and cancel to the call that started it. */
+  parent?: Pick<ToolContext, "signal" | "conversation"> | undefined;
+  /** Saves the conversation before calls start and after results. If it fails, no tool starts. */
+  checkpoint?: ((conversation: Conversation) => unknown) | undefined;
+}
+
+/** Timers overflow past this. */
+const MAX_DELAY_MS = 2 ** 31 - 1;
+
+export class Run implements Scope, Receiver {
+  readonly session: Session;
+  readonly context: unknown;
+  readonly toolErrors = new Map<string, unknown>();
+
+  readonly #options: RunOptions;
+  readonly #transport: Transport;
+  readonly #outbox: Outbox;
+  readonly #invocations = new Map<number, Invocation>();
+  #exchange: Exchange | undefined;
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #timerDeadline = Infinity;
+  /** Set while the machine is this run's to poll. */
+  #finish: ((step: DoneStep | undefined) => void) | undefined;
+  #isPolling = false;
+  #hasNewInput = false;
+  #waitsForListener = false;
+  /** Once cancelled, the run no longer waits for its listener. */
+  #isUrgent = false;
+  /** What the run will reject with. */
+  #thrown: { reason: unknown } | undefined;
+  #stopWaiting: (() => void) | undefined;
+
+  constructor(
+    readonly conversation: Conversation,
+    transport: Transport,
+    options: RunOptions,
+  ) {
+    this.session = sessionOf(conversation);
+    this.context = options.context;
+    this.#options = options;
+    this.#transport = transport;
+    this.#outbox = new Outbox(options.onEvent, (error) => {
+      this.leave(error);
+    });
+  }
+
+  async perform(setup: Setup, prompt: Content | undefined): Promise<ReturnedResult> {
+    const { onEvent, checkpoint, signal, parent } = this.#options;
+    const signals = [signal, parent?.signal].filter((it) => it !== undefined);
+    for (const it of signals) it.throwIfAborted();
+    const seed = (Math.random() * 2 ** 32) >>> 0;
+    const said = prompt === undefined ? ([] as []) : encodeContent(prompt);
+    machine.startRun(this.session.handle, setup.handle, Boolean(onEvent), Boolean(checkpoint), seed, ...said);
+    this.session.adopt(setup);
+    this.session.onInput = this.#onInput;
+    const onAbort = () => {
+      this.leave(signals.find((it) => it.aborted)?.reason);
+    };
+    for (const it of signals) it.addEventListener("abort", onAbort);
+    try {
+      return await new Promise<ReturnedResult>((resolve) => {
+        this.#finish = (step) => {
+          this.#finish = undefined;
+          resolve(this.#conclude(step));
+        };
+        this.#advance();
+      });
+    } finally {
+      for (const it of signals) it.removeEventListener("abort", onAbort);
+    }
+  }
+
+  /** Cancels the run, which will reject with `reason` once its tools have stopped. */
+  leave(reason: unknown): void {
+    this.#thrown ??= { reason };
+    this.#stopWaiting?.();
+    if (this.#finish) this.conversation.cancel();
+  }
+
+  readonly #onInput = (isUrgent: boolean): void => {
+    this.#isUrgent ||= isUrgent;
+    if (!this.#hasNewInput) queueMicrotask(this.#advance);
+    this.#hasNewInput = true;
+  };
+
+  /** Polls until the machine waits or is done. */
+  readonly #advance = (): void => {
+    this.#poll(false);
+  };
+
+  #poll(isDue: boolean): void {
+    if (this.#isPolling) return;
+    this.#isPolling = true;
+    try {
+      while (this.#finish && (isDue || !this.#yieldToListener())) {
+        this.#hasNewInput = false;
+        const step = known(this.#announce(machine.poll(this.session.handle, performance.now())));
+        this.#act(step);
+        if (step.type === "wait") break;
+      }
+    } catch (error) {
+      this.#thrown ??= { reason: error };
+      this.#finish?.(undefined);
+    } finally {
+      this.#isPolling = false;
+    }
+  }
+
+  /** Nothing new starts while the listener lags, so that one who leaves at an event is in time. */
+  #yieldToListener(): boolean {
+    const { busy } = this;
+    if (!busy || this.#isUrgent) return false;
+    // An input is no news while the listener lags, but a cancel must still get through.
+    this.#hasNewInput = false;
+    if (!this.#waitsForListener) {
+      this.#waitsForListener = true;
+      void busy.then(() => {
+        this.#waitsForListener = false;
+        this.#advance();
+      });
+    }
+    return true;
+  }
+
+  get busy(): Promise<void> | undefined {
+    return this.#outbox.busy;
+  }
+
+  take(batch: string): void {
+    const step = this.#announce(batch);
+    if (!step) return;
+    this.#act(step);
+    this.#advance();
+  }
+
+  #announce(batch: string): CoreStep | null {
+    const [events, step] = readBatch(batch);
+    for (const event of events) this.#outbox.send(event);
+    return step;
+  }
+
+  #act(step: CoreStep): void {
+    switch (step.type) {
+      case "send":
+        this.#send(step);
+        break;
+      case "call":
+      case "review":
+        this.#invoke(step);
+        break;
+      case "checkpoint":
+        void this.#save();
+        break;
+      case "abort":
+        if (step.call === null) this.#exchange?.abort();
+        else this.#invocations.get(step.call)?.abort();
+        break;
+      case "wait":
+        this.#wakeAt(step.deadline ?? Infinity);
+        break;
+      case "done":
+        // The listener may just have said something that sets the machine going again.
+        if (!this.#hasNewInput) this.#finish?.(step);
+    }
+  }
+
+  #send(step: SendStep): void {
+    const exchange = (this.#exchange = new Exchange());
+    void exchange.perform(this.session.handle, step, this.#transport, this).then(() => {
+      if (this.#exchange === exchange) this.#exchange = undefined;
+      this.#advance();
+    });
+  }
+
+  #invoke(step: CallStep): void {
+    const invocation = new Invocation(this, step);
+    // A review that an interrupt or the host has overtaken.
+    this.#invocations.get(step.handle)?.abort();
+    this.#invocations.set(step.handle, invocation);
+    void invocation.perform().then(() => {
+      if (this.#invocations.get(step.handle) === invocation) this.#invocations.delete(step.handle);
+      this.#advance();
+    });
+  }
+
+  async #save(): Promise<void> {
+    try {
+      await this.#options.checkpoint?.(this.conversation);
+      if (this.#finish) this.conversation.saved();
+    } catch (error) {
+      this.leave(error);
+      if (this.#finish) this.conversation.setCheckpoints(false);
+    }
+  }
+
+  /** A timer that is due too early is left alone: the poll that it brings sets the next. */
+  #wakeAt(deadline: number): void {
+    if (deadline >= this.#timerDeadline) return;
+    clearTimeout(this.#timer);
+    this.#timerDeadline = deadline;
+    const wake = () => {
+      this.#timerDeadline = Infinity;
+      this.#poll(true);
+    };
+    this.#timer = setTimeout(wake, Math.min(Math.ceil(deadline - performance.now()), MAX_DELAY_MS));
+  }
+
+  /** Releases the conversation, and returns the result if the machine has given one. */
+  #release(step: DoneStep | undefined): RunResult | undefined {
+    const { session, conversation, toolErrors } = this;
+    const outcome = step && readOutcome(session.handle, step);
+    clearTimeout(this.#timer);
+    session.onInput = undefined;
+    machine.endRun(session.handle);
+    session.afterRun(outcome?.stop === "end_turn");
+    this.#exchange?.abort();
+    for (const invocation of this.#invocations.values()) invocation.abort();
+    if (outcome) this.#options.parent?.conversation.charge(outcome.usage);
+    return outcome && Object.assign(outcome, { conversation, toolErrors });
+  }
+
+  async #conclude(step: DoneStep | undefined): Promise<ReturnedResult> {
+    let result = this.#release(step);
+    let problem = step?.problem;
+    if (result && !problem && result.text !== null && this.session.handlers.output) {
+      try {
+        result.output = await validate(this.session.handlers.output, result.output, "the answer");
+      } catch (error) {
+        result = { ...result, stop: "error", output: null, error: invalidOutput(messageOf(error)) };
+        problem = `the run stopped with error: ${result.error.description}`;
+      }
+    }
+    if (result) this.#outbox.send({ type: "done", result });
+    if (this.busy && !this.#thrown) {
+      await new Promise<void>((resolve) => {
+        this.#stopWaiting = resolve;
+        void this.busy?.then(resolve);
+      });
+    }
+    if (this.#thrown || !result) throw this.#thrown?.reason;
+    if (problem) throw new Stopped(problem, result);
+    return result as ReturnedResult;
+  }
+}
+
+/** An answer that fits the JSON Schema, but not a check that only the schema's library can make. */
+function invalidOutput(message: string): Failure {
+  const unknown = { status: null, errorType: null, requestId: null, retryAfterMs: null, needed: null, location: null };
+  return { kind: "invalid_output", ...unknown, message, description: `invalid_output: ${message}` };
+}

@@ -1,0 +1,74 @@
+/** Reads what `rust/step.rs` writes. */
+
+import { machine } from "./engine/machine.js";
+import { parse } from "./json.js";
+import { camelKeys } from "./names.js";
+import type { CallNames, MachineEvent, Outcome, PendingCall, Step } from "./types.js";
+
+export interface SendStep {
+  type: "send";
+  attempt: number;
+  path: string;
+  headers: [string, string][];
+  length: number;
+}
+
+export interface CallStep extends CallNames {
+  type: "call" | "review";
+  handle: number;
+}
+
+export interface DoneStep {
+  type: "done";
+  result: unknown;
+  /** Why this is no result for a runner to return. */
+  problem: string | null;
+}
+
+export type CoreStep = SendStep | CallStep | DoneStep | Extract<Step, { type: "checkpoint" | "abort" | "wait" }>;
+
+export type Batch = [events: MachineEvent[], step: CoreStep | null];
+
+/** Only these hold JSON of the model's, and so perhaps a number that needs care. */
+const HAS_MODEL_JSON = /"(?:input|block)":\{|"(?:output|stop_details)":[^n]/;
+
+export function readBatch(text: string): Batch {
+  if (text === "") return [[], null];
+  const batch = (HAS_MODEL_JSON.test(text) ? parse(text, true) : JSON.parse(text)) as Batch;
+  const [events] = batch;
+  for (const [index, event] of events.entries()) {
+    // Deltas are most of all events, and have nothing to rename.
+    if (!("text" in event)) events[index] = camelKeys(event) as MachineEvent;
+  }
+  return batch;
+}
+
+/** The step of a poll, which has none only if the core has gained a kind that `rust/step.rs` lacks. */
+export function known(step: CoreStep | null): CoreStep {
+  if (!step) throw new Error("the core gave a step that this package does not know");
+  return step;
+}
+
+export function readOutcome(session: number, { result }: DoneStep): Outcome {
+  const outcome = camelKeys(result) as Outcome;
+  addRawInputs(session, outcome.pending);
+  return outcome;
+}
+
+export function readPending(session: number): PendingCall[] {
+  return addRawInputs(session, parse(machine.pending(session), true) as PendingCall[]);
+}
+
+function addRawInputs(session: number, calls: PendingCall[]): PendingCall[] {
+  for (const call of calls) call.rawInput = machine.input(session, call.handle);
+  return calls;
+}
+
+/** Response headers as `rust/machine.rs` reads them. */
+export function encodeHeaders(headers: Iterable<readonly [string, string]>): string {
+  let lines = "";
+  for (const [name, value] of headers) {
+    if (!name.includes("\n") && !value.includes("\n")) lines += `${name}\n${value}\n`;
+  }
+  return lines;
+}
