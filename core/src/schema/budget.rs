@@ -3,8 +3,9 @@
 use super::Mismatch;
 use crate::json::Value;
 
-/// How many subschemas may be applied inside one another.
-const MAX_DEPTH: usize = 256;
+/// How many subschemas may be applied inside one another. Each takes about 250 bytes of stack, and
+/// with a recursive schema it is the model that decides how many there are.
+const MAX_DEPTH: usize = if cfg!(target_os = "none") { 16 } else { 256 };
 /// The values that an input is taken to have until that many have been paid for.
 const ASSUMED_VALUES: usize = 32;
 

@@ -21,6 +21,16 @@ pub(super) struct Diagnosis<'a> {
     pub cut: Option<Mismatch>,
 }
 
+/// The first fault, or the limit that the walk met before it.
+pub(super) fn first<'a>(root: Value<'a>, instance: Value<'a>) -> Result<Fault<'a>, Mismatch> {
+    let mut first = None;
+    let outcome = Case { root, instance }.walk(root, 0, false, false, &mut |fault| {
+        first = Some(fault);
+        Err(Mismatch::Invalid)
+    });
+    first.ok_or(outcome.err().unwrap_or(Mismatch::Invalid))
+}
+
 pub(super) fn diagnose<'a>(root: Value<'a>, instance: Value<'a>) -> Diagnosis<'a> {
     let case = Case { root, instance };
     let mut diagnosis = Diagnosis::default();

@@ -34,13 +34,39 @@ pub(super) fn write(root: Value, instance: Value, diagnosis: &Diagnosis, out: &m
     }
     match cut {
         Some(Mismatch::Invalid) => out.put(b"\nThere are more problems than these."),
-        Some(limit) if used == 0 => {
-            out.put(b"input ");
-            out.put(limit.as_str().as_bytes());
-            out.put(b". Send a simpler one.");
-        }
+        Some(limit) if used == 0 => write_limit(limit, out),
         _ => {}
     }
+}
+
+/// Quotes the keyword that is broken, which takes a fifth of the code that wording it does.
+pub(super) fn write_briefly(
+    root: Value,
+    instance: Value,
+    fault: Result<Fault, Mismatch>,
+    out: &mut dyn Sink,
+) {
+    let fault = match fault {
+        Ok(fault) => fault,
+        Err(limit) => return write_limit(limit, out),
+    };
+    let mut text = Text { out, root, room: usize::MAX, cut: false };
+    text.within(MAX_PATH, &mut |text| text.path(instance, fault.at));
+    text.say(": breaks ");
+    text.say(match fault.rule {
+        Rule::Keyword(keyword) => keyword.name(),
+        Rule::Nothing => "the schema",
+        Rule::Union { .. } => "anyOf",
+        Rule::Ambiguous => "oneOf",
+    });
+    text.say(" ");
+    text.within(MAX_EXPECTED, &mut |text| text.source(fault.expected.bytes()));
+}
+
+fn write_limit(limit: Mismatch, out: &mut dyn Sink) {
+    out.put(b"input ");
+    out.put(limit.as_str().as_bytes());
+    out.put(b". Send a simpler one.");
 }
 
 /// A writer of valid UTF-8 that drops what exceeds the room of the part being written.

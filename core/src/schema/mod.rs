@@ -70,7 +70,11 @@ pub fn check(schema: Value, instance: Value) -> Result<(), Mismatch> {
 
 /// Writes why [`check`] refused `instance`, as at most 1,024 bytes of plain UTF-8 text.
 ///
-/// Each line is one problem: its path, what was expected, and what came.
+/// Each line is one problem: its path, what was expected, and what came. Without the feature
+/// `schema-hints` there is one line, which quotes the first keyword that is broken.
 pub fn explain(schema: Value, instance: Value, out: &mut dyn Sink) {
+    if !cfg!(feature = "schema-hints") {
+        return message::write_briefly(schema, instance, diagnosis::first(schema, instance), out);
+    }
     message::write(schema, instance, &diagnosis::diagnose(schema, instance), out);
 }

@@ -119,6 +119,11 @@ impl Keyword {
         found.map_or(Self::Other, |&(_, keyword)| keyword)
     }
 
+    /// How a schema spells it.
+    pub(crate) fn name(self) -> &'static str {
+        KEYWORDS.iter().find(|&&(_, keyword)| keyword == self).map_or("", |&(name, _)| name)
+    }
+
     /// Whether `argument` has the type that this keyword takes. If not, it is not checked.
     pub(crate) fn takes(self, argument: Value) -> bool {
         let kind = argument.kind();
