@@ -69,6 +69,8 @@ mod ids;
 pub mod json;
 #[cfg(feature = "alloc")]
 mod lint;
+#[cfg(feature = "defmt")]
+mod logging;
 mod names;
 mod options;
 mod records;

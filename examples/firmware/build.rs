@@ -4,4 +4,7 @@ fn main() {
     println!("cargo::rerun-if-changed=memory.x");
     println!("cargo::rustc-link-arg-bins=-L{}", env!("CARGO_MANIFEST_DIR"));
     println!("cargo::rustc-link-arg-bins=-Tlink.x");
+    if cfg!(feature = "defmt") {
+        println!("cargo::rustc-link-arg-bin=firmware=-Tdefmt.x");
+    }
 }

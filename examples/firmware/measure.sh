@@ -16,7 +16,7 @@ flash_with() {
         awk 'NR > 1 { flash[NR] = $1 + $2 } END { print flash[2] - flash[3] }'
 }
 
-# Prints the three sizes. State and stack are the most that the firmware reports in its tests.
+# Prints the sizes. State and stack are the most that the firmware reports in its tests.
 measure() {
     local flash log
     flash=$(flash_with --bins) || return
@@ -26,7 +26,7 @@ measure() {
         return 1
     }
     echo "flash_bytes $flash"
-    for size in state_bytes stack_bytes; do
+    for size in state_bytes stack_bytes recursive_stack_bytes; do
         grep "^$size " <<<"$log" | sort -nk2 | tail -1
     done
 }

@@ -57,7 +57,10 @@ impl<P: Read + Write, B: Board> Agent<'_, '_, P, B> {
         }
         let mut in_flight = None;
         loop {
-            match self.conversation.poll(self.board.now_ms()) {
+            let step = self.conversation.poll(self.board.now_ms());
+            #[cfg(feature = "defmt")]
+            defmt::println!("{}", step);
+            match step {
                 Step::Send(attempt) => in_flight = Some(self.send(attempt).map(|()| attempt)?),
                 Step::Call(call) => {
                     let info = self.conversation.call(call)?;
@@ -78,7 +81,7 @@ impl<P: Read + Write, B: Board> Agent<'_, '_, P, B> {
                         self.receive(attempt)?;
                     }
                 }
-                step @ (Step::Wait(None) | Step::Done(_)) => {
+                Step::Wait(None) | Step::Done(_) => {
                     if let (Step::Done(stop), Some(_)) = (step, in_flight.take()) {
                         self.report(stop)?;
                     }

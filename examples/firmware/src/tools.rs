@@ -23,8 +23,8 @@ static TOOLS: [Tool; 4] = [
     ),
     Tool::new(
         "record",
-        "Take a series of readings in the hall.",
-        r#"{"type":"object","properties":{"count":{"type":"integer","minimum":1}}}"#,
+        "Take a series of readings in the hall, and `then` another.",
+        r##"{"type":"object","properties":{"count":{"type":"integer","minimum":1},"then":{"$ref":"#"}}}"##,
     ),
     Tool::new("restart", "Restart the thermostat.", r#"{"type":"object"}"#).exclusive(),
 ];
@@ -40,10 +40,8 @@ pub static OPTIONS: Options = {
 
 /// Runs any tool but `restart`. The input has passed the tool's schema.
 pub fn run<'b>(call: &CallInfo, board: &'b mut impl Board) -> Output<'b> {
-    let field = |name| {
-        let input = json::parse(call.input.as_bytes()).ok();
-        input.and_then(|input| input.get(name)).unwrap_or(json::Value::NULL)
-    };
+    let input = json::parse(call.input.as_bytes()).unwrap_or(json::Value::NULL);
+    let field = |name| input.get(name).unwrap_or(json::Value::NULL);
     match call.tool {
         Some(READ_TEMPERATURE) if field("room").is("hall") => board.record(1).into(),
         Some(READ_TEMPERATURE) => Output::error("The cellar's sensor does not answer."),
@@ -52,7 +50,9 @@ pub fn run<'b>(call: &CallInfo, board: &'b mut impl Board) -> Output<'b> {
             "Done.".into()
         }
         Some(RECORD) => {
-            let count = field("count").as_u64().unwrap_or(10);
+            let series = core::iter::successors(Some(input), |series| series.get("then"));
+            let counts = series.filter_map(|series| series.get("count")?.as_u64());
+            let count = counts.fold(0, u64::saturating_add);
             board.record(count.try_into().unwrap_or(usize::MAX)).into()
         }
         _ => Output::error("This tool is not in this firmware."),

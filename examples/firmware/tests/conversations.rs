@@ -15,7 +15,7 @@ macro_rules! on_both_devices {
         }
         mod under_qemu {
             $(#[test] #[ignore = "run by scripts/test firmware"]
-            fn $scenario() { super::$scenario(crate::gateway::qemu::run) })*
+            fn $scenario() { super::$scenario(super::measured) })*
         }
     };
 }
@@ -26,6 +26,12 @@ on_both_devices!(
     what_does_not_fit_is_cut_or_refused,
     a_full_buffer_is_trimmed,
 );
+
+/// `measure.sh` reads these lines.
+fn measured(gateway: &mut Gateway) {
+    gateway::qemu::run(gateway);
+    println!("state_bytes {}\nstack_bytes {}", gateway.state_bytes, gateway.stack_bytes);
+}
 
 fn call(name: &str, input: Value) -> Value {
     json!({"name": name, "input": input})
@@ -119,6 +125,21 @@ fn what_does_not_fit_is_cut_or_refused(device: Device) {
     assert!(recording.starts_with("19.5 C\n") && recording.ends_with("19.5 C\n"));
     assert!(recording.contains("bytes"), "the model is told of the cut");
     assert_eq!(gateway.runs[1..], [answer("It is steady."), answer("Yes.")]);
+}
+
+#[test]
+#[ignore = "run by scripts/test firmware"]
+fn a_recursive_schema_takes_bounded_stack() {
+    let nested = |levels| (0..levels).fold(json!({}), |then, _| json!({"count": 1, "then": then}));
+    let script =
+        json!([{"calls": [call("record", nested(15)), call("record", nested(100))]}, "Hm."]);
+    let mut gateway = Gateway::new(["Record."], &script);
+    gateway::qemu::run(&mut gateway);
+
+    let request = gateway.request(1);
+    assert_eq!(results(&request)[0], ("19.5 C\n".repeat(15).as_str(), false));
+    assert!(results(&request)[1].0.contains("nested too deeply"));
+    println!("recursive_stack_bytes {}", gateway.stack_bytes);
 }
 
 fn a_full_buffer_is_trimmed(device: Device) {

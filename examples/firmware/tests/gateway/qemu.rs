@@ -23,5 +23,4 @@ pub fn run(gateway: &mut Gateway) {
         rx.write_all(&gateway.exchange(&mut received)).unwrap();
     }
     assert!(qemu.wait().unwrap().success(), "the firmware failed or hung");
-    println!("state_bytes {}\nstack_bytes {}", gateway.state_bytes, gateway.stack_bytes);
 }

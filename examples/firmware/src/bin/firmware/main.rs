@@ -7,6 +7,8 @@ mod mps2;
 
 use core::mem::MaybeUninit;
 
+#[cfg(feature = "defmt")]
+use defmt_rtt as _;
 use toolturn::Conversation;
 use toolturn_firmware::link::{Link, PIECE, frame};
 use toolturn_firmware::{Agent, BUFFER_BYTES, Error, Exit, OPTIONS};
