@@ -76,6 +76,8 @@ causes! {
             out `resumption`",
         NeedsOwnedOptions: "with borrowed options, list each extension's beta in `betas` and the \
             `wait` tool in `tools` yourself; `platform` needs owned options",
+        ToolNotBuilt: "this tool needs the cargo feature `toolsets` or `eager`, which this build \
+            leaves out",
         NeedsCompaction: "`compact` needs the `compaction` option",
         NeedsWaitTool: "this history has results that say `running`, so `async_tools` must stay on",
         ToolNotInDialect: "Chat Completions has no built-in tools or toolsets: give a schema",
@@ -98,6 +100,7 @@ causes! {
         OtherDialect: "`dialect` cannot change once a conversation has started",
     }
     BadContent {
+        PartsNotBuilt: "content other than one text needs the cargo feature `rich-content`",
         EmptyMessage: "a message needs text that is not blank, or other content",
         BadBlock: "a content block must be a JSON object with a `type` and the fields of that type",
         MisplacedBlock: "this type of content block cannot stand here",

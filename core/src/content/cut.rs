@@ -57,6 +57,7 @@ impl Cutter {
         }
         match passage {
             Passage::Plain(text) => self.write_piece(out, text),
+            Passage::Escaped(_) if !cfg!(feature = "rich-content") => {}
             Passage::Escaped(text) if self.cuts() => {
                 text.decode(|piece| self.write_piece(out, piece));
             }

@@ -128,8 +128,23 @@ fn check_block(block: Value) -> Result<(), Error> {
 pub enum Body<'a> {
     /// Only text.
     Text(&'a str),
-    /// Any number of parts.
+    /// Any number of parts. Needs the feature `rich-content`.
     Parts(&'a [Content<'a>]),
+}
+
+impl<'a> Body<'a> {
+    /// Refuses parts in a build that has no code for them.
+    pub(crate) fn check_built(self) -> Result<(), Error> {
+        Cause::PartsNotBuilt.unless(cfg!(feature = "rich-content") || matches!(self, Self::Text(_)))
+    }
+
+    /// Constantly empty without `rich-content`, so that the code for parts is not linked.
+    pub(crate) fn parts(self) -> &'a [Content<'a>] {
+        match self {
+            Self::Parts(parts) if cfg!(feature = "rich-content") => parts,
+            _ => &[],
+        }
+    }
 }
 
 impl<'a> From<&'a str> for Body<'a> {

@@ -80,7 +80,8 @@ impl<'a> Config<'a> {
             has_wait_tool: false,
         };
         config.request_mark = Marks::on(Value::of_text(&config.options().params));
-        config.has_eager_tools = config.options().tools.iter().any(|tool| tool.eager);
+        config.has_eager_tools =
+            cfg!(feature = "eager") && config.options().tools.iter().any(|tool| tool.eager);
         config.has_wait_tool = config.options().uses_async_tools();
         Cause::OptionMarks.unless(config.allows(Marks::default()))?;
         Ok(config)
@@ -178,7 +179,7 @@ fn check(options: &Options) -> Result<Marks, Error> {
             Cause::OptionNotBuilt,
             cfg!(feature = "openai-chat") || options.dialect == Dialect::Anthropic,
         ),
-        ("output", Cause::OptionNotBuilt, cfg!(feature = "schema") || options.output.is_none()),
+        ("output", Cause::OptionNotBuilt, cfg!(feature = "output") || options.output.is_none()),
     ];
     if let Some((name, cause, _)) = rules.into_iter().find(|rule| !rule.2) {
         return Err(cause.error().in_option(name));
@@ -188,7 +189,7 @@ fn check(options: &Options) -> Result<Marks, Error> {
     }
     Cause::NeedsPrices.unless(options.cost_budget.is_none() || options.prices.is_some())?;
     is_object(&options.params, "params")?;
-    options.output.as_ref().map_or(Ok(()), |schema| is_object(schema, "output"))?;
+    options.output_schema().map_or(Ok(()), |schema| is_object(schema, "output"))?;
     if let System::Blocks(blocks) = &options.system {
         let is_text =
             |block: Value| block.at("type").is("text") && !block.at("text").text().is_blank();
@@ -213,6 +214,7 @@ fn check(options: &Options) -> Result<Marks, Error> {
 }
 
 fn check_tool(tool: &Tool) -> Result<(), Error> {
+    Cause::ToolNotBuilt.unless(cfg!(feature = "eager") || !tool.eager)?;
     Cause::EagerTool.unless(tool.idempotent || !tool.eager)?;
     Cause::BackgroundTool.unless(
         !(tool.background && (tool.exclusive || tool.eager || tool.timeout_ms.is_some())),

@@ -41,8 +41,9 @@ impl<'a> Draft<'a> {
         name: &[u8],
         options: &Options,
     ) -> Result<Self, Error> {
+        output.body.check_built()?;
         let tool = options.find_tool(toolset, name).and_then(|index| options.tools.get(index));
-        let is_browser = toolset == browser::TOOLSET;
+        let is_browser = cfg!(feature = "toolsets") && toolset == browser::TOOLSET;
         let mut draft = Self {
             dialect: options.dialect,
             output,
@@ -74,17 +75,14 @@ impl<'a> Draft<'a> {
         if let Body::Text(text) = output.body {
             draft.text_bytes = text.len();
         }
-        if draft.is_tab_action {
+        if is_browser && draft.is_tab_action {
             browser::check_tab_action(name, state)?;
         }
         Ok(draft)
     }
 
     fn parts(&self) -> &'a [Content<'a>] {
-        match self.output.body {
-            Body::Text(_) => &[],
-            Body::Parts(parts) => parts,
-        }
+        self.output.body.parts()
     }
 
     fn text_len(&self, part: Content) -> usize {

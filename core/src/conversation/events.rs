@@ -32,6 +32,7 @@ pub enum Event<'a> {
         toolset: Str<'a>,
     },
     /// More of a streamed call's input, for a live preview. It has not been checked.
+    /// Needs the feature `input-preview`.
     CallInput {
         /// The call's id.
         id: Str<'a>,
@@ -138,7 +139,9 @@ impl Conversation<'_> {
                     if self.news.preview.call != number {
                         self.news.preview = Preview::of_call(number);
                     }
-                    match self.news.preview.next(json).and_then(|added| json.get(added)) {
+                    let added =
+                        cfg!(feature = "input-preview").then(|| self.news.preview.next(json));
+                    match added.flatten().and_then(|added| json.get(added)) {
                         Some(text) => Event::CallInput {
                             id,
                             path: self.news.preview.path(json),

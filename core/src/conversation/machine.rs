@@ -233,7 +233,7 @@ impl Conversation<'_> {
         if self.has_late_results() || self.is_idle_on_jobs() {
             return self.phase = Phase::Calling;
         }
-        #[cfg(feature = "schema")]
+        #[cfg(feature = "output")]
         match self.check_output() {
             Ok(true) => {}
             Ok(false) => return self.phase = Phase::Ready,

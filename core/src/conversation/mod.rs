@@ -16,7 +16,7 @@ mod instructions;
 mod ledger;
 mod limits;
 mod machine;
-#[cfg(feature = "schema")]
+#[cfg(feature = "output")]
 mod output;
 mod preview;
 mod receive;

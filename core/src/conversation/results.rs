@@ -80,7 +80,7 @@ impl Conversation<'_> {
         let mut stored = self.write_result(entry, draft.output.status, &mut |_, _, target, out| {
             cutter = draft.write(target, out);
         });
-        if stored.is_ok() {
+        if cfg!(feature = "rich-content") && stored.is_ok() {
             let attached = self.buffer.write(Region::Attachments, &mut |view, out| {
                 draft.write_attachments(call.id(view), cutter.clone(), out);
             });

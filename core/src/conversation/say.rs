@@ -127,19 +127,16 @@ impl<'a> Conversation<'a> {
 
 /// Refuses a message that the API would, and counts its cache marks.
 pub(super) fn check_message(body: Body) -> Result<Marks, Error> {
-    let (mut marks, mut is_empty) = (Marks::default(), true);
-    match body {
-        Body::Text(text) => is_empty = is_blank(text),
-        Body::Parts(parts) => {
-            for part in parts {
-                part.check()?;
-                let class = part.class();
-                Cause::MisplacedBlock
-                    .unless(!matches!(class, Class::BrowserState | Class::ToolReference))?;
-                if class != Class::Blank {
-                    (marks, is_empty) = (marks.then(Marks::on(part.block())), false);
-                }
-            }
+    body.check_built()?;
+    let mut marks = Marks::default();
+    let mut is_empty = !matches!(body, Body::Text(text) if !is_blank(text));
+    for part in body.parts() {
+        part.check()?;
+        let class = part.class();
+        Cause::MisplacedBlock
+            .unless(!matches!(class, Class::BrowserState | Class::ToolReference))?;
+        if class != Class::Blank {
+            (marks, is_empty) = (marks.then(Marks::on(part.block())), false);
         }
     }
     Cause::EmptyMessage.unless(!is_empty).map(|()| marks)

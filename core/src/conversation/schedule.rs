@@ -106,7 +106,8 @@ impl Conversation<'_> {
     pub(super) fn note_eager_call(&mut self) -> Result<(), Fault> {
         let Some(block) = self.flight.reply.closed_call.take() else { return Ok(()) };
         let index = self.calls.len;
-        if self.config.has_eager_tools
+        if cfg!(feature = "eager")
+            && self.config.has_eager_tools
             && index + 1 == self.flight.reply.calls
             && index < EAGER_CALLS
         {
@@ -116,7 +117,11 @@ impl Conversation<'_> {
     }
 
     pub(super) fn start_eager_call(&mut self) -> Option<Step> {
-        if self.calls.are_sent || self.flight.reply.has_void_calls || self.flight.is_interrupted {
+        if !cfg!(feature = "eager")
+            || self.calls.are_sent
+            || self.flight.reply.has_void_calls
+            || self.flight.is_interrupted
+        {
             return None;
         }
         let options = self.options();
@@ -142,7 +147,7 @@ impl Conversation<'_> {
             |&index: &usize| matches!(self.entry(index).state, State::Running | State::Aborting);
         let running =
             self.unsent().take(EAGER_CALLS).filter(runs).fold(0, |bits, index| bits | 1 << index);
-        if running != 0 {
+        if cfg!(feature = "eager") && running != 0 {
             self.calls.void = (self.calls.first, running);
         }
         self.clear_calls();
@@ -150,7 +155,7 @@ impl Conversation<'_> {
 
     pub(super) fn next_call_to_abort(&mut self) -> Option<Call> {
         let (first, void) = self.calls.void;
-        if void != 0 {
+        if cfg!(feature = "eager") && void != 0 {
             self.calls.void.1 &= void - 1;
             return Some(Call(first.wrapping_add(void.trailing_zeros())));
         }

@@ -33,7 +33,7 @@ pub(super) fn objection(entry: &Entry, view: View, options: &Options) -> Option<
         return Some(Objection::UnknownTool);
     };
     let name = || core::str::from_utf8(entry.name(view)).unwrap_or_default();
-    if !options.is_available(tool) || (is_member && tool.disables(name())) {
+    if !options.is_available(tool) || (tool.is_toolset() && tool.disables(name())) {
         return Some(Objection::Unavailable);
     }
     let input = Value::trusted(entry.input(view).trim_ascii());

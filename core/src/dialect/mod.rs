@@ -131,7 +131,7 @@ dispatch! {
     /// A user message, after a comma.
     fn write_user(body: Body, out: &mut dyn Sink);
     /// A user message of the escaped text that `text` writes, after a comma.
-    #[cfg_attr(not(feature = "schema"), expect(dead_code))]
+    #[cfg_attr(not(feature = "output"), expect(dead_code))]
     fn write_user_text(text: write::Fill, out: &mut dyn Sink);
     /// One block of a user message or, with a cutter, of a result.
     fn write_content(part: Content, cutter: Option<&mut Cutter>, out: &mut dyn Sink);

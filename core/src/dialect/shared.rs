@@ -40,9 +40,9 @@ pub(super) fn write_user_with(
 ) {
     match body {
         Body::Text(text) => write_user_text(&mut |out| write::escaped(out, text.as_bytes()), out),
-        Body::Parts(parts) => {
+        Body::Parts(_) => {
             let mut separator = USER_OPEN;
-            for &part in parts.iter().filter(|part| part.class() != Class::Blank) {
+            for &part in body.parts().iter().filter(|part| part.class() != Class::Blank) {
                 out.put(core::mem::replace(&mut separator, b","));
                 write_content(part, None, out);
             }

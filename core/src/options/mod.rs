@@ -217,8 +217,12 @@ impl<'a> Options<'a> {
         Self { system: System::Text(text.into()), ..self }
     }
 
+    pub(crate) fn output_schema(&self) -> Option<&str> {
+        self.output.as_deref().filter(|_| cfg!(feature = "output"))
+    }
+
     pub(crate) fn has_system(&self) -> bool {
-        self.output.is_some()
+        self.output_schema().is_some()
             || match &self.system {
                 System::Text(text) => !is_blank(text),
                 System::Blocks(blocks) => Value::of_text(blocks).items().next().is_some(),
@@ -229,7 +233,7 @@ impl<'a> Options<'a> {
     ///
     /// A provider's own output format takes only a subset of JSON Schema; this takes any.
     pub(crate) fn write_output_instruction(&self, out: &mut dyn Sink) {
-        let Some(schema) = &self.output else { return };
+        let Some(schema) = self.output_schema() else { return };
         out.put(b"Give your final answer as nothing but JSON that fits this schema: ");
         write::escaped(out, schema.as_bytes());
     }

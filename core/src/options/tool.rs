@@ -100,6 +100,7 @@ impl<'a> Tool<'a> {
             || toolset.is_some()
             || CLIENT_TYPES.iter().any(|prefix| kind.starts_with(prefix));
         Cause::NeedsHandler.unless(!(on_server && on_client))?;
+        Cause::ToolNotBuilt.unless(cfg!(feature = "toolsets") || toolset.is_none())?;
         let (name, runs) = match toolset {
             Some(end) => (kind.get(..end).unwrap_or_default(), Runs::AsToolset),
             None if kind.starts_with(b"wait_") => (name.text().raw(), Runs::AsWait),
@@ -154,7 +155,8 @@ impl<'a> Tool<'a> {
 
     /// Whether it stands for a set of tools, such as `computer` or `browser`.
     pub const fn is_toolset(&self) -> bool {
-        matches!(self.definition, Definition::Wire { runs: Runs::AsToolset, .. })
+        cfg!(feature = "toolsets")
+            && matches!(self.definition, Definition::Wire { runs: Runs::AsToolset, .. })
     }
 
     pub(crate) const fn is_wait(&self) -> bool {

@@ -198,7 +198,7 @@ fn write_open_system(options: &Options, out: &mut dyn Sink) {
             write::open_object(out, block);
         }),
     }
-    if options.output.is_some() {
+    if options.output_schema().is_some() {
         start_block(out);
         write_text(&mut |out| options.write_output_instruction(out), out);
     }
