@@ -347,6 +347,10 @@ impl Machine {
         Ok(self.with(py, |conversation| conversation.trim(keep, summary.as_deref()))?)
     }
 
+    fn compact(&self, py: Python, instructions: Text) -> Result<()> {
+        Ok(self.with(py, |conversation| conversation.compact(&instructions))?)
+    }
+
     fn rewind(&self, py: Python, mark: u32) -> Result<String> {
         Ok(to_json(&self.with(py, |conversation| conversation.rewind(Mark(mark)))?))
     }

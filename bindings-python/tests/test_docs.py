@@ -1,5 +1,6 @@
 """The guide's snippets and the examples."""
 
+import importlib.util
 import os
 import subprocess
 import sys
@@ -14,7 +15,8 @@ from snippets import execute, snippets
     [("docs/python.md", "You owe $120."), ("bindings-python/README.md", "5555")],
 )
 def test_snippets(page, last_line, monkeypatch, capsys):
-    execute(snippets(page), monkeypatch.setenv)
+    has_sdk = importlib.util.find_spec("anthropic")
+    execute([s for s in snippets(page) if has_sdk or "from anthropic" not in s], monkeypatch.setenv)
     assert capsys.readouterr().out.splitlines()[-1] == last_line
 
 

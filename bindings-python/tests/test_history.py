@@ -26,14 +26,15 @@ def test_check_and_repair():
     assert (check(repaired.messages), len(repaired.changes)) == ([], 1)
     assert repaired.messages[:2] == before[:2]
     assert before == BROKEN
+    assert check(Conversation(model="m", messages=BROKEN).messages()) == []
 
 
 def test_bad_input_raises_its_own_error():
     for bad in "[1", [3], [{"role": "user", "content": object()}]:
         with pytest.raises(HistoryError):
             check(bad)
-    with pytest.raises(HistoryError, match="repair"):
-        Conversation(model="m", messages=[*BROKEN, *BROKEN])
+        with pytest.raises(HistoryError):
+            Conversation(model="m", messages=bad)
     with pytest.raises(SnapshotError):
         Conversation.restore(b"nonsense", model="m")
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from ._content import Body, Deferred, ToolResult
 from ._conversation import Conversation, new_machine
 from ._errors import OptionError, ToolError, describe
-from ._http import HttpTransport
+from ._http import OwnClient, SharedClients
 from ._native import Config, Endpoint, Machine
 from ._options import Prepared
 from ._run_sync import SyncRun
@@ -80,9 +80,14 @@ class Agent:
             )
         if isinstance(tools := options.get("tools"), Iterator):
             options["tools"] = list(tools)
-        self._options = Prepared(options, runs_tools=True)
+        platform = getattr(transport, "platform", None)
+        implied = {"platform": platform} if isinstance(platform, str) else {}
+        self._options = Prepared({**implied, **options}, runs_tools=True)
         self._config = Config(self._options.json)
-        self._transport = HttpTransport(http_client) if transport is None else transport
+        if transport is not None:
+            self._transport = transport
+        else:
+            self._transport = SharedClients() if http_client is None else OwnClient(http_client)
         self._given: dict[str, Any] = {**options, "tool_threads": tool_threads}
         self._access = base_url, api_key, http_client, transport
         self._endpoint: Endpoint | None = None

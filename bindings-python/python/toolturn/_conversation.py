@@ -44,7 +44,7 @@ class Conversation:
         checkpoints: bool = False,
         **options: Unpack[Options],
     ) -> None:
-        """`messages` is a history to start from. `checkpoints` turns the `Checkpoint` step on."""
+        """`messages` is a history to start from, after `repair`. `checkpoints` turns them on."""
         prepared = Prepared(options, runs_tools=False)
         self._set_up(new_machine(Config(prepared.json), messages), prepared)
         self._machine.set_checkpoints(checkpoints)
@@ -212,6 +212,11 @@ class Conversation:
     def trim(self, keep: int, summary: str | None = None) -> bool:
         """Drops all but the last `keep` exchanges, and says whether there were any to drop."""
         return self._machine.trim(keep, summary)
+
+    def compact(self, instructions: str = "") -> None:
+        """Has the server summarise the history before the next request. Needs `compaction`."""
+        self._machine.compact(instructions)
+        self._wake()
 
     def rewind(self, mark: int) -> list[Forgotten]:
         """Removes a user message and all after it. Returns the executed calls that it forgets."""

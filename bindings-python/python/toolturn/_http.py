@@ -1,4 +1,4 @@
-"""The default transport: an httpx2 client, or the user's own, which may be httpx's."""
+"""Transports on httpx2, or on the user's own client, which may be httpx's."""
 
 from __future__ import annotations
 
@@ -7,12 +7,14 @@ from collections.abc import AsyncGenerator
 from typing import TYPE_CHECKING, Any
 
 from ._errors import OptionError
+from ._native import VERSION
+from ._threads import in_thread
 from ._transport import Request, Response
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
-_CONNECT_SECONDS = 10.0
+CONNECT_SECONDS = 10.0
 _IDLE_CONNECTIONS = 100
 
 # Agents share clients, and with them connections, so an agent is cheap and needs no closing.
@@ -22,26 +24,51 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_clients.clear)
 
 
-class HttpTransport:
-    """Sends with `client`, or else with the shared one."""
+class ClientTransport:
+    """A transport on a client that is blocking or async. A blocking one serves `arun` too."""
 
-    def __init__(self, client: Any = None) -> None:
-        if client is not None and not hasattr(client, "build_request"):
-            raise OptionError("`http_client` must be a Client or AsyncClient of httpx2 or httpx")
-        self._client, self._is_async = client, hasattr(client, "aclose")
+    _is_async: bool
 
     def __call__(self, request: Request) -> Response:
         if self._is_async:
-            raise OptionError("`http_client` is async: use `arun` or `astream`")
-        client = self._client or _clients.get(None) or _clients.setdefault(None, _new("Client"))
-        return response_of(_send(client, request))
+            raise OptionError("the client is async: use `arun` or `astream`")
+        return self._send(request)
 
     async def asend(self, request: Request) -> Response:
-        if self._client is not None and not self._is_async:
-            from ._threads import in_thread
+        """Serves `arun` and `astream`."""
+        return await (self._asend(request) if self._is_async else in_thread(self._send, request))
 
-            return await in_thread(self, request)
-        return aresponse_of(await _send(self._client or await _client_of_loop(), request))
+    def _send(self, request: Request) -> Response:
+        raise NotImplementedError
+
+    async def _asend(self, request: Request) -> Response:
+        raise NotImplementedError
+
+
+class OwnClient(ClientTransport):
+    """Sends with the user's `http_client`."""
+
+    def __init__(self, client: Any) -> None:
+        if not hasattr(client, "build_request"):
+            raise OptionError("`http_client` must be a Client or AsyncClient of httpx2 or httpx")
+        self._client, self._is_async = client, hasattr(client, "aclose")
+
+    def _send(self, request: Request) -> Response:
+        return response_of(_post(self._client, request))
+
+    async def _asend(self, request: Request) -> Response:
+        return aresponse_of(await _post(self._client, request))
+
+
+class SharedClients:
+    """The default transport."""
+
+    def __call__(self, request: Request) -> Response:
+        client = _clients.get(None) or _clients.setdefault(None, _new("Client"))
+        return response_of(_post(client, request))
+
+    async def asend(self, request: Request) -> Response:
+        return aresponse_of(await _post(await _client_of_loop(), request))
 
 
 def response_of(response: Any) -> Response:
@@ -52,7 +79,7 @@ def aresponse_of(response: Any) -> Response:
     return Response(response.status_code, response.headers, response.aiter_bytes(), response.aclose)
 
 
-def _send(client: Any, request: Request) -> Any:
+def _post(client: Any, request: Request) -> Any:
     # A client's own read timeout, 5 s by default, is too short for a model that thinks.
     timeout = client.timeout.connect, request.timeout, request.timeout, client.timeout.pool
     built = client.build_request(
@@ -66,13 +93,11 @@ def _new(kind: str) -> Any:
 
     import httpx2
 
-    from ._native import VERSION
-
     return getattr(httpx2, kind)(
         headers={"user-agent": f"toolturn-python/{VERSION}"},
         # One agent's cookies must not go out with another's key.
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-        timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+        timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=_IDLE_CONNECTIONS),
     )
 

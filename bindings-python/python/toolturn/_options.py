@@ -48,6 +48,13 @@ class Options(TypedDict, total=False):
     on_full: Literal["stop", "trim"]
     max_history_bytes: int
     max_depth: int
+    platform: Literal["direct", "vertex", "bedrock", "bedrock-messages"]
+    async_tools: bool
+    tool_changes: bool
+    compaction: bool
+    resumption: bool
+    threads: bool
+    """Server-held threads. For Python's, see `tool_threads` of `Agent`."""
 
 
 class Prepared:

@@ -31,6 +31,7 @@ class ToolFlags(TypedDict, total=False):
     polls: bool
     cancellable: bool
     eager: bool
+    background: bool
     strict: bool
     timeout_ms: int | None
     max_result_bytes: int | None

@@ -41,7 +41,7 @@ _Returned: TypeAlias = (
 )
 
 Transport: TypeAlias = Callable[[Request], _Returned | Awaitable[_Returned]]
-"""An object that serves `run` by being called can serve `arun` with an async method `asend`."""
+"""An object may also have an async method `asend`, for `arun`, and a default `platform`."""
 
 
 def as_response(returned: object) -> Response:
