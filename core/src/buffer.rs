@@ -243,6 +243,20 @@ impl<'a> Buffer<'a> {
         Err(Full { needed: self.used().saturating_add(len), capacity: self.capacity })
     }
 
+    /// Grows to take a write of about `len` bytes, so that it is not held twice on the way.
+    #[cfg(all(feature = "alloc", feature = "openai-chat"))]
+    pub fn expect(&mut self, len: usize) {
+        let needed = self.bounds[REGIONS] + len;
+        if let Storage::Growable { bytes, .. } = &mut self.storage
+            && bytes.len() < needed
+        {
+            let size =
+                needed.max(bytes.len() + bytes.len() / 4).min(self.capacity).max(bytes.len());
+            bytes.reserve_exact(size - bytes.len());
+            bytes.resize(size, 0);
+        }
+    }
+
     pub fn push(&mut self, region: Region, bytes: &[u8]) -> Result<(), Full> {
         self.insert(region, usize::MAX, bytes)
     }
@@ -410,11 +424,12 @@ fn rotate_right(bytes: &mut [u8], by: usize) {
     }
 }
 
-/// Appends `spilled` and leaves a quarter to spare: doubling would waste more than it saves.
+/// Appends `spilled` and leaves a quarter to spare: past the first pages, doubling wastes more than
+/// it saves.
 #[cfg(feature = "alloc")]
 fn grow(bytes: &mut Vec<u8>, spilled: &[u8], capacity: usize) {
     let needed = bytes.len() + spilled.len();
-    let size = (needed + (needed / 4).max(2048)).min(capacity).max(needed);
+    let size = (needed + (needed / 4).max(needed.clamp(4096, 16_384))).min(capacity).max(needed);
     bytes.reserve_exact(size - bytes.len());
     bytes.extend_from_slice(spilled);
     bytes.resize(size, 0);

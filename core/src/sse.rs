@@ -49,6 +49,7 @@ pub(crate) struct Variable<'a> {
 
 const PADDED_STRING: u8 = 1;
 const JSON_PAYLOAD: u8 = 2;
+const IS_KNOWN: u8 = 4;
 
 /// Remembers the constant bytes of a delta event, so that the next needs no parsing:
 ///
@@ -67,14 +68,38 @@ pub(crate) fn learn(buffer: &mut Buffer, event: &[u8], variable: Variable) {
     if payload.start == 0 || padding.start <= payload.end || event.len() > buffer.room() / 8 {
         return;
     }
-    let mode = u8::from(variable.padding.is_some()) * PADDED_STRING
+    let mode = IS_KNOWN
+        + u8::from(variable.padding.is_some()) * PADDED_STRING
         + u8::from(variable.is_json) * JSON_PAYLOAD;
-    let _ = buffer.write(Region::Envelope, &mut |_, out| {
-        for part in parts.clone() {
-            out.put(&records::header(mode, part.len()));
-            out.put(event.get(part).unwrap_or_default());
+    // The region is overwritten and never shrinks, since resizing it moves all the deltas so far.
+    let lacking =
+        (event.len() + parts.len() * records::HEADER).saturating_sub(buffer.len(Region::Envelope));
+    if lacking > 0
+        && buffer
+            .write(Region::Envelope, &mut |_, out| {
+                (0..lacking / 32 + 2).for_each(|_| out.put(&[0; 32]))
+            })
+            .is_err()
+    {
+        return;
+    }
+    let mut free = buffer.get_mut(Region::Envelope);
+    for part in parts {
+        for bytes in [&records::header(mode, part.len()), event.get(part).unwrap_or_default()] {
+            let Some(target) = free.split_off_mut(..bytes.len()) else { return };
+            target.copy_from_slice(bytes);
         }
-    });
+    }
+}
+
+pub(crate) fn forget(buffer: &mut Buffer) {
+    if let Some(mode) = buffer.get_mut(Region::Envelope).first_mut() {
+        *mode = 0;
+    }
+}
+
+pub(crate) fn has_envelope(buffer: &Buffer) -> bool {
+    buffer.get(Region::Envelope).first().is_some_and(|mode| mode & IS_KNOWN != 0)
 }
 
 fn spaces_before_last_brace(event: &[u8]) -> Range<usize> {

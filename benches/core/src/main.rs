@@ -29,25 +29,37 @@ fn long_input(dialect: Dialect, bytes: usize, listens: bool) -> Workload {
 }
 
 fn turns(dialect: Dialect, turns: usize, calls: usize, delta: usize) -> Workload {
-    let reply = |turn| Reply::new().calls((0..calls).map(|call| write_call(&format!("{turn} {call}"))));
-    Workload::scripted(dialect, (0..turns).map(reply).chain(["Done.".into()]).collect(), delta, 1024)
+    let reply =
+        |turn| Reply::new().calls((0..calls).map(|call| write_call(&format!("{turn} {call}"))));
+    Workload::scripted(
+        dialect,
+        (0..turns).map(reply).chain(["Done.".into()]).collect(),
+        delta,
+        1024,
+    )
 }
 
 fn recordings(dialect: Dialect) -> Vec<Workload> {
     let oracle = toolturn_tests::Dialect::ALL[usize::from(dialect != Dialect::Anthropic)];
     let is_whole_stream = |it: &corpus::Exchange| {
-        it.content_type.starts_with("text/event-stream") && reader::read(oracle, &it.content_type, &it.body).failure.is_none()
+        it.content_type.starts_with("text/event-stream")
+            && reader::read(oracle, &it.content_type, &it.body).failure.is_none()
     };
-    let exchanges = corpus::exchanges(oracle).unwrap_or_default().into_iter().filter(is_whole_stream);
+    let exchanges =
+        corpus::exchanges(oracle).unwrap_or_default().into_iter().filter(is_whole_stream);
     exchanges.map(|exchange| Workload::recorded(dialect, &exchange.body)).collect()
 }
 
 fn speed() {
-    println!("| Stream | Events | toolturn, ns an event | serde_json | Ratio |\n| --- | --: | --: | --: | --: |");
+    println!(
+        "| Stream | Events | toolturn, ns an event | serde_json | Ratio |\n| --- | --: | --: | --: | --: |"
+    );
     for dialect in DIALECTS {
         let rows: [(&str, &dyn Fn() -> Vec<Workload>); 6] = [
             ("long text", &|| vec![long_text(dialect, PROSE, 10_000, 1024)]),
-            ("long text, not ASCII", &|| vec![long_text(dialect, "那些词语，déjà vu 😀。", 10_000, 1024)]),
+            ("long text, not ASCII", &|| {
+                vec![long_text(dialect, "那些词语，déjà vu 😀。", 10_000, 1024)]
+            }),
             ("long text, an event a chunk", &|| vec![long_text(dialect, PROSE, 10_000, 0)]),
             ("long input", &|| vec![long_input(dialect, 200_000, false)]),
             ("long input, followed live", &|| vec![long_input(dialect, 200_000, true)]),
@@ -60,14 +72,20 @@ fn speed() {
             if !events.is_empty() {
                 let times = meter::race([play, &mut || peer::parse(workloads[0].dialect, &events)]);
                 let [ours, theirs] = times.map(|seconds| seconds * 1e9 / events.len() as f64);
-                println!("| {name} | {} | {ours:.0} | {theirs:.0} | {:.1}x |", events.len(), theirs / ours);
+                println!(
+                    "| {name} | {} | {ours:.0} | {theirs:.0} | {:.1}x |",
+                    events.len(),
+                    theirs / ours
+                );
             }
         }
     }
 }
 
 fn growth_and_memory() {
-    println!("\n| Ten times the | Small, ms | Large, ms | Growth | Allocations, small and large | Peak memory over history |");
+    println!(
+        "\n| Ten times the | Small, ms | Large, ms | Growth | Allocations, small and large | Peak memory over history |"
+    );
     println!("| --- | --: | --: | --: | --: | --: |");
     for dialect in DIALECTS {
         let rows: [(&str, &dyn Fn(usize) -> Workload); 4] = [
@@ -78,11 +96,15 @@ fn growth_and_memory() {
         ];
         for (name, make) in rows.map(|(name, make)| (format!("{dialect}: {name}"), make)) {
             let [small, large] = if is_wanted(&name) { [1, 10].map(make) } else { continue };
-            let [before, after] = meter::race([&mut || _ = small.play(), &mut || _ = large.play()]).map(|s| s * 1e3);
+            let [before, after] =
+                meter::race([&mut || _ = small.play(), &mut || _ = large.play()]).map(|s| s * 1e3);
             let (_, few, _) = meter::allocations(|| small.play());
             let (conversation, more, peak) = meter::allocations(|| large.play());
-            let (growth, memory) = (after / before, peak as f64 / conversation.messages().len() as f64);
-            println!("| {name} | {before:.2} | {after:.2} | {growth:.1}x | {few}, {more} | {memory:.2}x |");
+            let (growth, memory) =
+                (after / before, peak as f64 / conversation.messages().len() as f64);
+            println!(
+                "| {name} | {before:.2} | {after:.2} | {growth:.1}x | {few}, {more} | {memory:.2}x |"
+            );
         }
     }
 }
@@ -94,15 +116,25 @@ fn storage() {
     let conversation = turns(Dialect::Anthropic, 2000, 2, 0).play();
     let (snapshot, messages) = (conversation.snapshot(), conversation.messages());
     let options: Options = conversation.options().clone();
-    let restore = || Conversation::new(&options).and_then(|empty| empty.restore(&snapshot)).expect("a good snapshot");
+    let restore = || {
+        Conversation::new(&options)
+            .and_then(|empty| empty.restore(&snapshot))
+            .expect("a good snapshot")
+    };
     let [save, load, load_and_trim, parse] = meter::race([
         &mut || _ = black_box(conversation.snapshot()),
         &mut || _ = black_box(restore()),
         &mut || assert!(restore().trim(0, None).expect("no run is under way")),
         &mut || _ = black_box(serde_json::from_str::<serde_json::Value>(&messages)),
-    ]).map(|seconds| seconds * 1e3);
-    println!("\n| {:.1} MB of history, ms | Snapshot | Restore | Restore and trim | serde_json `Value` parse |", messages.len() as f64 / 1e6);
-    println!("| --- | --: | --: | --: | --: |\n| 2,000 turns | {save:.1} | {load:.1} | {load_and_trim:.1} | {parse:.1} |");
+    ])
+    .map(|seconds| seconds * 1e3);
+    println!(
+        "\n| {:.1} MB of history, ms | Snapshot | Restore | Restore and trim | serde_json `Value` parse |",
+        messages.len() as f64 / 1e6
+    );
+    println!(
+        "| --- | --: | --: | --: | --: |\n| 2,000 turns | {save:.1} | {load:.1} | {load_and_trim:.1} | {parse:.1} |"
+    );
 }
 
 fn main() {

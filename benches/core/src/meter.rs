@@ -15,7 +15,8 @@ pub fn race<const N: usize>(mut contestants: [&mut dyn FnMut(); N]) -> [f64; N] 
         (0..times).for_each(|_| work());
         start.elapsed().as_secs_f64() / f64::from(times)
     };
-    let times = contestants.each_mut().map(|work| (SECONDS_A_ROUND / time(work, 1)).clamp(1.0, 1e4) as u32);
+    let times =
+        contestants.each_mut().map(|work| (SECONDS_A_ROUND / time(work, 1)).clamp(1.0, 1e4) as u32);
     let mut best = [f64::MAX; N];
     for _ in 0..ROUNDS {
         for ((work, times), best) in contestants.iter_mut().zip(times).zip(&mut best) {

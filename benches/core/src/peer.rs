@@ -68,7 +68,9 @@ struct ChatFunction<'a> {
 pub fn parse(dialect: Dialect, events: &[String]) {
     for event in events {
         match dialect {
-            Dialect::Anthropic => _ = black_box(serde_json::from_str::<MessagesEvent>(event).expect("an event")),
+            Dialect::Anthropic => {
+                _ = black_box(serde_json::from_str::<MessagesEvent>(event).expect("an event"))
+            }
             _ => _ = black_box(serde_json::from_str::<ChatChunk>(event).expect("a chunk")),
         }
     }

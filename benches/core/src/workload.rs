@@ -30,7 +30,8 @@ pub fn write_call(text: &str) -> Call {
 }
 
 fn config(dialect: Dialect) -> Config<'static> {
-    let mut options = Options::new("m").with_tools(vec![Tool::new("write", "Write a file.", SCHEMA)]);
+    let mut options =
+        Options::new("m").with_tools(vec![Tool::new("write", "Write a file.", SCHEMA)]);
     (options.dialect, options.max_turns, options.max_repeats) = (dialect, u32::MAX, u32::MAX);
     options.try_into().expect("good options")
 }
@@ -39,7 +40,11 @@ impl Workload {
     /// `delta` is in characters, or zero for JSON replies; `chunk` in bytes, or zero for an event.
     pub fn scripted(dialect: Dialect, replies: Vec<Reply>, delta: usize, chunk: usize) -> Self {
         let count = replies.len();
-        let model = ScriptedModel::new(replies).check(false).record(false).delta_size(delta).chunk_size(chunk);
+        let model = ScriptedModel::new(replies)
+            .check(false)
+            .record(false)
+            .delta_size(delta)
+            .chunk_size(chunk);
         let mut model = if dialect == Dialect::Anthropic { model } else { model.openai_chat() };
         let request = format!(r#"{{"model":"m","stream":{},"messages":[]}}"#, delta > 0);
         Self {
@@ -61,7 +66,8 @@ impl Workload {
 
     /// The JSON of each event.
     pub fn events(&self) -> Vec<String> {
-        let bodies = self.replies.iter().map(|chunks| String::from_utf8(chunks.concat()).expect("UTF-8"));
+        let bodies =
+            self.replies.iter().map(|chunks| String::from_utf8(chunks.concat()).expect("UTF-8"));
         bodies.flat_map(|body| reader::events(&body)).filter(|event| event != "[DONE]").collect()
     }
 
@@ -75,7 +81,9 @@ impl Workload {
                 Step::Send(attempt) => {
                     let request = conversation.request(attempt).expect("the attempt is current");
                     request.write(&mut |bytes: &[u8]| _ = black_box(bytes));
-                    conversation.begin(attempt, 200, [("content-type", self.content_type)]).expect("begun once");
+                    conversation
+                        .begin(attempt, 200, [("content-type", self.content_type)])
+                        .expect("begun once");
                     for chunk in replies.next().expect("a reply for each request") {
                         let mut bytes = &chunk[..];
                         while !bytes.is_empty() {
@@ -85,7 +93,10 @@ impl Workload {
                     }
                     conversation.end(attempt).expect("begun");
                     if self.stop.is_none() {
-                        assert!(conversation.request_usage().len() == 1, "the attempt must have concluded");
+                        assert!(
+                            conversation.request_usage().len() == 1,
+                            "the attempt must have concluded"
+                        );
                         return conversation;
                     }
                 }
@@ -103,7 +114,8 @@ impl Workload {
 
     fn show(&self, conversation: &mut Conversation) {
         while let Some(event) = self.listens.then(|| conversation.next_event()).flatten() {
-            if let Event::Text(text) | Event::Thinking(text) | Event::CallInput { text, .. } = event {
+            if let Event::Text(text) | Event::Thinking(text) | Event::CallInput { text, .. } = event
+            {
                 text.decode(|piece| _ = black_box(piece));
             }
         }

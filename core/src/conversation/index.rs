@@ -136,7 +136,7 @@ impl Conversation<'_> {
         let (table, history) = self.buffer.pair(Region::Ids, Region::History);
         let mut are_unique = true;
         self.ids.clear(table);
-        for message in Items::of_list(history) {
+        for message in Items::of_list(history).filter(|&it| dialect.role(it) == Role::Assistant) {
             dialect.parts(message, &mut |_, part| {
                 if let Part::Call(call) = part {
                     are_unique &= self.ids.add_to(table, call.id.raw()) == Seen::Never;

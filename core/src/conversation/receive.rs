@@ -90,7 +90,7 @@ impl Intake<'_> {
     /// Takes the leading deltas that look like the one before, and returns their length.
     fn familiar_events(buffer: &mut Buffer, bytes: &[u8]) -> Result<usize, Fault> {
         let mut taken = 0;
-        if buffer.len(Region::Envelope) > 0 {
+        if sse::has_envelope(buffer) {
             buffer.write(Region::Delta, &mut |view, out| {
                 taken = sse::copy_deltas(view.get(Region::Envelope), bytes, out);
             })?;
@@ -115,17 +115,16 @@ impl Intake<'_> {
 
     /// Takes the data of an event that was framed as `event`.
     fn data(&mut self, buffer: &mut Buffer, data: &[u8], event: &[u8]) -> Result<(), Fault> {
-        let value = match json::parse_to_depth(data, self.max_depth) {
-            Ok(value) => value,
-            Err(_) if is_keep_alive(data, event) => return Ok(()),
-            Err(error) => {
-                errors::quote(buffer, data);
-                return Err(error.into());
-            }
-        };
         let (reader, mut staging) = self.staging(buffer);
-        let variable = reader.event(&mut staging, value)?;
-        buffer.clear(Region::Envelope);
+        let variable = match reader.event(&mut staging, data) {
+            Err(Fault::Json(_)) if is_keep_alive(data, event) => return Ok(()),
+            Err(fault @ Fault::Json(_)) => {
+                errors::quote(buffer, data);
+                return Err(fault);
+            }
+            read => read?,
+        };
+        sse::forget(buffer);
         if let Some(variable) = variable {
             sse::learn(buffer, event, variable);
         }
@@ -134,15 +133,11 @@ impl Intake<'_> {
 
     fn body(&mut self, buffer: &mut Buffer, body: &[u8]) -> Result<(), Fault> {
         let body = body.strip_prefix(sse::BOM).unwrap_or(body);
-        let value = json::parse_to_depth(body, self.max_depth).map_err(|error| {
-            errors::quote(buffer, body);
-            match error.kind {
-                json::ErrorKind::Cut => Fault::Kind(FailureKind::CutStream),
-                _ => error.into(),
-            }
-        })?;
         let (reader, mut staging) = self.staging(buffer);
-        reader.body(&mut staging, value)
+        let read = reader.body(&mut staging, body);
+        let Err(Fault::Json(kind)) = read else { return read };
+        errors::quote(buffer, body);
+        if kind == json::ErrorKind::Cut { Err(Fault::Kind(FailureKind::CutStream)) } else { read }
     }
 
     /// Hands the staged bytes to `take`.
@@ -373,11 +368,7 @@ impl<'a> Conversation<'a> {
             // Some servers leave out the blank line after the last event.
             Framing::Stream if is_clean_end && !intake.reply.is_complete => {
                 let last = intake.staged(buffer, Intake::event);
-                read = if last == Err(Fault::Kind(FailureKind::MalformedReply)) {
-                    Ok(())
-                } else {
-                    last
-                };
+                read = if matches!(last, Err(Fault::Json(_))) { Ok(()) } else { last };
             }
             _ => {}
         }

@@ -13,7 +13,7 @@ use crate::buffer::Region;
 use crate::dialect::{MARK_SLOT, Part, Role};
 use crate::error::{Cause, Error, ErrorCode};
 use crate::failure::FailureKind;
-use crate::json::{self, Items, Kind, Sink, Value, write};
+use crate::json::{self, Kind, Sink, Value, write};
 use crate::options::Dialect;
 use crate::records::{self, Note};
 use crate::usage::Usd;
@@ -54,12 +54,10 @@ fn is_json(text: &[u8]) -> bool {
 /// Whether `list` is JSON objects, each straight after a comma.
 fn is_stored_list(list: &[u8]) -> bool {
     let mut at = 0;
-    Items::of_list(list).all(|item| {
-        let range = item.range_in(list);
-        let is_next = list.get(at) == Some(&b',') && range.start == at + 1;
-        at = range.end;
-        is_next && item.kind() == Kind::Object && is_json(item.bytes())
-    }) && at == list.len()
+    while list.get(at..at + 2) == Some(b",{") {
+        at = json::scan::value_end(list, at + 1, json::MAX_DEPTH).unwrap_or(usize::MAX - 2);
+    }
+    at == list.len() && write::is_clean(list)
 }
 
 fn is_carried((tag, json): (u8, &[u8])) -> bool {

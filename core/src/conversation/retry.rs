@@ -7,7 +7,7 @@ use crate::buffer::Region;
 use crate::dialect::{Fault, Part, Role, errors};
 use crate::failure::{Failure, FailureKind, Location};
 use crate::json::value::whole_number;
-use crate::json::{Items, Str};
+use crate::json::{ErrorKind, Items, Str};
 use crate::records::Note;
 
 /// A provider that wants a longer pause is better reported than waited for.
@@ -89,6 +89,8 @@ impl Conversation<'_> {
     pub(super) fn record_trouble(&mut self, fault: Fault) -> FailureKind {
         let (kind, needed) = match fault {
             Fault::Kind(kind) => (kind, None),
+            Fault::Json(ErrorKind::TooDeep) => (FailureKind::TooDeep, None),
+            Fault::Json(_) => (FailureKind::MalformedReply, None),
             Fault::Full(full) => (FailureKind::OutOfSpace, Some(full.needed)),
             Fault::Malformed(how) => {
                 self.buffer.try_note(Note::ErrorMessage, how.as_bytes(), true);

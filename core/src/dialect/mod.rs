@@ -212,13 +212,13 @@ impl Reader {
     pub fn event<'a>(
         &mut self,
         staging: &mut Staging,
-        event: Value<'a>,
+        event: &'a [u8],
     ) -> Result<Option<Variable<'a>>, Fault> {
         with_reader!(self, reader => reader.event(staging, event))
     }
 
     /// Takes a whole reply that was not streamed.
-    pub fn body(&mut self, staging: &mut Staging, body: Value) -> Result<(), Fault> {
+    pub fn body(&mut self, staging: &mut Staging, body: &[u8]) -> Result<(), Fault> {
         with_reader!(self, reader => reader.body(staging, body))
     }
 

@@ -42,6 +42,7 @@ pub(crate) enum Fault {
     Kind(FailureKind),
     /// The server broke the protocol in this way.
     Malformed(&'static str),
+    Json(json::ErrorKind),
     Full(Full),
 }
 
@@ -53,10 +54,7 @@ impl From<Full> for Fault {
 
 impl From<json::Error> for Fault {
     fn from(error: json::Error) -> Self {
-        Self::Kind(match error.kind {
-            json::ErrorKind::TooDeep => FailureKind::TooDeep,
-            _ => FailureKind::MalformedReply,
-        })
+        Self::Json(error.kind)
     }
 }
 
@@ -100,6 +98,16 @@ pub(crate) struct Staging<'a, 'b> {
 }
 
 impl Staging<'_, '_> {
+    /// Checks an event or a body, and picks its members.
+    pub fn parse<'j, const N: usize>(
+        &self,
+        text: &'j [u8],
+        keys: &[&str; N],
+    ) -> Result<(Value<'j>, [Value<'j>; N]), Fault> {
+        let mut values = [Value::NULL; N];
+        Ok((json::scan::parse_and_pick(text, self.max_depth, keys, &mut values)?, values))
+    }
+
     /// Registers a call's id, and gives another if it is missing, illegal or from an earlier turn.
     pub fn admit_id(&mut self, id: Str, is_legal: bool) -> Result<Option<FreshId>, Fault> {
         self.reply.calls += 1;

@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use super::Value;
+use super::{Str, Value};
 
 /// The nesting that [`parse`] allows.
 pub const DEFAULT_DEPTH: usize = 256;
@@ -59,7 +59,32 @@ pub fn parse_to_depth(text: &[u8], max_depth: usize) -> Result<Value<'_>, Error>
     }
 }
 
-fn value_end(text: &[u8], mut at: usize, max_depth: usize) -> Result<usize, Error> {
+/// [`parse_to_depth`] and [`Value::pick`] in one pass. `values` starts as all `null`.
+pub(crate) fn parse_and_pick<'a>(
+    text: &'a [u8],
+    max_depth: usize,
+    keys: &[&str],
+    values: &mut [Value<'a>],
+) -> Result<Value<'a>, Error> {
+    let text = text.trim_ascii();
+    let mut members = || {
+        let (mut at, depth) = (0, max_depth.min(MAX_DEPTH).checked_sub(1)?);
+        while text.get(at) == Some(if at == 0 { &b'{' } else { &b',' }) {
+            let quote = skip_space(text, at + 1);
+            let (key_end, start) = key(text, quote).ok()?;
+            let end = value_end(text, start, depth).ok()?;
+            let name = Str::escaped(text.get(quote + 1..key_end)?);
+            super::value::assign(keys, values, name, Value::trusted(text.get(start..end)?));
+            at = skip_space(text, end);
+        }
+        (at > 0 && text.get(at..) == Some(b"}")).then(|| Value::trusted(text))
+    };
+    // Anything else is an error, or has no members.
+    members().map_or_else(|| parse_to_depth(text, max_depth), Ok)
+}
+
+/// Where the value that starts at `at` ends.
+pub(crate) fn value_end(text: &[u8], mut at: usize, max_depth: usize) -> Result<usize, Error> {
     // One bit a level: set for an object, clear for an array.
     let mut objects = [0u32; MAX_DEPTH / 32];
     let mut depth = 0;
@@ -78,7 +103,7 @@ fn value_end(text: &[u8], mut at: usize, max_depth: usize) -> Result<usize, Erro
                     *word = *word << 1 | u32::from(open == b'{');
                     depth += 1;
                     if open == b'{' {
-                        at = after_key(text, at).map_err(wrong)?;
+                        at = key(text, at).map_err(wrong)?.1;
                     }
                     continue;
                 }
@@ -99,7 +124,7 @@ fn value_end(text: &[u8], mut at: usize, max_depth: usize) -> Result<usize, Erro
                 (Some(b','), in_object) => {
                     at = skip_space(text, at + 1);
                     if in_object {
-                        at = after_key(text, at).map_err(wrong)?;
+                        at = key(text, at).map_err(wrong)?.1;
                     }
                     break;
                 }
@@ -118,13 +143,15 @@ fn unexpected(text: &[u8], offset: usize) -> Error {
     Error { kind: if offset < text.len() { ErrorKind::Syntax } else { ErrorKind::Cut }, offset }
 }
 
+/// Where the key at `at` has its closing quote, and where its value starts.
 #[inline]
-fn after_key(text: &[u8], at: usize) -> Result<usize, usize> {
+fn key(text: &[u8], at: usize) -> Result<(usize, usize), usize> {
     if text.get(at) != Some(&b'"') {
         return Err(at);
     }
-    let colon = skip_space(text, string_end(text, at + 1)? + 1);
-    if text.get(colon) == Some(&b':') { Ok(skip_space(text, colon + 1)) } else { Err(colon) }
+    let end = string_end(text, at + 1)?;
+    let colon = skip_space(text, end + 1);
+    if text.get(colon) == Some(&b':') { Ok((end, skip_space(text, colon + 1))) } else { Err(colon) }
 }
 
 fn literal_end(text: &[u8], at: usize, literal: &[u8]) -> Result<usize, usize> {
@@ -165,7 +192,9 @@ pub(crate) fn skip_space(text: &[u8], mut at: usize) -> usize {
 
 /// The offset of the quote that closes the string whose content starts at `at`, or of the first
 /// byte that no string may hold.
-#[inline]
+///
+/// Most strings are so short that a call costs more than the scan. Firmware prefers the call.
+#[cfg_attr(feature = "alloc", inline(always))]
 pub(crate) fn string_end(text: &[u8], mut at: usize) -> Result<usize, usize> {
     loop {
         at = plain_end(text, at);

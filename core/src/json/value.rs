@@ -39,6 +39,9 @@ impl<'a> Value<'a> {
 
     /// An object's member, or `null`.
     pub(crate) fn at(self, key: &str) -> Self {
+        if self.kind() != Kind::Object {
+            return Self::NULL;
+        }
         let [value] = self.pick(&[key]);
         value
     }
@@ -137,19 +140,27 @@ impl<'a> Value<'a> {
 
     // Not generic, so that firmware holds one copy.
     fn pick_into(self, keys: &[&str], values: &mut [Self]) {
-        for (name, value) in self.members() {
-            let escaped = name.has_escapes();
-            let same =
-                |key: &str| if escaped { name.is(key) } else { name.raw() == key.as_bytes() };
-            if let Some((_, slot)) = keys.iter().zip(&mut *values).find(|(key, _)| same(key)) {
-                *slot = value;
-            }
-        }
+        self.members().for_each(|(name, value)| assign(keys, values, name, value));
     }
 
     /// Where this value lies in `whole`, the text that it was found in.
     pub(crate) fn range_in(self, whole: &[u8]) -> Range<usize> {
         range_in(self.0, whole)
+    }
+}
+
+/// Puts `value` in the slot of the key that is `name`, if one is.
+#[inline]
+pub(super) fn assign<'a>(keys: &[&str], values: &mut [Value<'a>], name: Str, value: Value<'a>) {
+    let raw = name.raw();
+    let is_same = |key: &&str| {
+        key.len() == raw.len() && key.as_bytes().first() == raw.first() && key.as_bytes() == raw
+    };
+    let escaped = || name.has_escapes().then(|| keys.iter().position(|key| name.is(key)))?;
+    if let Some(slot) =
+        keys.iter().position(is_same).or_else(escaped).and_then(|at| values.get_mut(at))
+    {
+        *slot = value;
     }
 }
 

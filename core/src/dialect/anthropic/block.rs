@@ -23,13 +23,21 @@ pub(super) enum Payload {
     Input,
 }
 
-/// The block that starts at this offset in the history.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Block(pub usize);
+pub(super) struct Block {
+    /// Its offset in the history.
+    pub start: usize,
+    /// Whether the history ends with it, so that its end needs no finding.
+    pub is_last: bool,
+}
 
 impl Block {
     pub fn value(self, history: &[u8]) -> Value<'_> {
-        Items::of_list(history.get(self.0..).unwrap_or_default()).next().unwrap_or(Value::NULL)
+        let rest = history.get(self.start..).unwrap_or_default();
+        match self.is_last {
+            true => Value::trusted(rest.strip_prefix(b",").unwrap_or(rest)),
+            false => Items::of_list(rest).next().unwrap_or(Value::NULL),
+        }
     }
 
     fn member(self, buffer: &Buffer, key: &str) -> Option<(Kind, Range<usize>)> {

@@ -6,7 +6,7 @@ use crate::dialect::shared::USER_OPEN;
 use crate::dialect::{Frame, Target};
 use crate::json::{Kind, Sink, Value, write};
 
-const RESULT_OPEN: &[u8] = br#",{"type":"tool_result","tool_use_id":""#;
+pub(super) const RESULT_OPEN: &[u8] = br#",{"type":"tool_result","tool_use_id":""#;
 
 pub(in crate::dialect) fn result_id_offset() -> usize {
     RESULT_OPEN.len()

@@ -6,11 +6,19 @@ use crate::json::{Kind, Value, write};
 use crate::records::Note;
 use crate::usage::Usage;
 
-/// Reads a message, or a delta of one.
-pub(super) fn read_facts(staging: &mut Staging, message: Value, usage: Value) -> Result<(), Fault> {
+pub(super) const FACT_KEYS: [&str; 4] = ["stop_reason", "stop_details", "container", "id"];
+pub(super) const MESSAGE_KEYS: [&str; 7] = {
+    let [a, b, c, d] = FACT_KEYS;
+    ["content", "usage", "error", a, b, c, d]
+};
+
+/// Reads the [`FACT_KEYS`] of a message, or of a delta of one.
+pub(super) fn read_facts(
+    staging: &mut Staging,
+    [reason, details, container, id]: [Value; 4],
+    usage: Value,
+) -> Result<(), Fault> {
     read_usage(staging.reply, usage);
-    let [reason, details, container, id] =
-        message.pick(&["stop_reason", "stop_details", "container", "id"]);
     if let Some(reason) = reason.as_str() {
         let ending = match reason.raw() {
             b"end_turn" => Ending::Answer,

@@ -1,10 +1,36 @@
 //! Reading the messages of a stored history.
 
+use super::REPLY_OPEN;
+use super::content::RESULT_OPEN;
 use crate::dialect::marks::Marks;
+use crate::dialect::shared::USER_OPEN;
 use crate::dialect::{CallPart, Part, Role};
-use crate::json::{Kind, Str, Value, erase};
+use crate::json::{Items, Kind, Str, Value, erase};
+
+/// The role and blocks of a message that starts as those that the core writes do. That spares
+/// several passes over it. The blocks run on past their closing bracket.
+fn own_blocks(message: Value<'_>) -> Option<(Role, &[u8])> {
+    let after = |open: &[u8]| {
+        message.bytes().strip_prefix(open.get(1..)?).filter(|rest| rest.starts_with(b"{"))
+    };
+    match after(REPLY_OPEN) {
+        Some(blocks) => Some((Role::Assistant, blocks)),
+        None => after(USER_OPEN)
+            .filter(|blocks| blocks.starts_with(&RESULT_OPEN[1..]))
+            .map(|blocks| (Role::Results, blocks)),
+    }
+}
+
+fn blocks(message: Value<'_>) -> impl Iterator<Item = Value<'_>> {
+    let blocks = own_blocks(message)
+        .map_or_else(|| message.at("content").items(), |own| Items::of_list(own.1));
+    blocks.take_while(|block| block.kind() == Kind::Object)
+}
 
 pub(in crate::dialect) fn role(message: Value) -> Role {
+    if let Some((role, _)) = own_blocks(message) {
+        return role;
+    }
     let [role, content] = message.pick(&["role", "content"]);
     let first = content.items().next();
     if first.is_none() && content.text().is_blank() {
@@ -20,19 +46,13 @@ pub(in crate::dialect) fn role(message: Value) -> Role {
 }
 
 pub(in crate::dialect) fn parts<'a>(message: Value<'a>, each: &mut dyn FnMut(Value<'a>, Part<'a>)) {
-    // Our own replies start in a known way, which spares a pass over them.
-    let content = match message.bytes().strip_prefix(&super::REPLY_OPEN[1..]) {
-        Some(blocks) => crate::json::Items::of_list(blocks),
-        None => {
-            let content = message.at("content");
-            if let Some(text) = content.as_str() {
-                each(content, Part::Text(text));
-            }
-            content.items()
-        }
-    };
-    let blocks = content.take_while(|block| block.kind() == Kind::Object);
-    blocks.for_each(|block| each(block, part(block)));
+    if own_blocks(message).is_none()
+        && let content = message.at("content")
+        && let Some(text) = content.as_str()
+    {
+        return each(content, Part::Text(text));
+    }
+    blocks(message).for_each(|block| each(block, part(block)));
 }
 
 pub(in crate::dialect) fn part(block: Value<'_>) -> Part<'_> {
@@ -70,6 +90,10 @@ pub(in crate::dialect) fn result_text(result: Value<'_>) -> Str<'_> {
 }
 
 pub(in crate::dialect) fn marks_in(message: Value) -> Marks {
+    #[cfg(feature = "alloc")]
+    if memchr::memmem::find(message.bytes(), b"cache_control").is_none() {
+        return Marks::default();
+    }
     Marks::on_items(message.at("content"))
 }
 

@@ -2,7 +2,7 @@
 
 use super::REPLY_OPEN;
 use super::block::{Block, CITATION_FENCE, Payload};
-use super::facts::read_facts;
+use super::facts::{FACT_KEYS, MESSAGE_KEYS, read_facts};
 use super::message::{is_thinking, part};
 use super::tidy::{Census, tidy};
 use crate::buffer::{Buffer, Region};
@@ -38,6 +38,7 @@ struct Open {
     payload: Option<Payload>,
     has_citations: bool,
     is_blank: bool,
+    is_compaction: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,8 +51,9 @@ enum OpenKind {
 }
 
 impl Reader {
-    pub fn body(&mut self, staging: &mut Staging, body: Value) -> Result<(), Fault> {
-        self.start_message(staging, body, true)?;
+    pub fn body(&mut self, staging: &mut Staging, body: &[u8]) -> Result<(), Fault> {
+        let (message, members) = staging.parse(body, &MESSAGE_KEYS)?;
+        self.start_message(staging, message, members, true)?;
         staging.reply.is_complete = true;
         Ok(())
     }
@@ -59,20 +61,23 @@ impl Reader {
     pub fn event<'a>(
         &mut self,
         staging: &mut Staging,
-        event: Value<'a>,
+        event: &'a [u8],
     ) -> Result<Option<Variable<'a>>, Fault> {
-        let [kind, index, delta, block, message, usage, incomplete, error, replayed] =
-            event.pick(&[
-                "type",
-                "index",
-                "delta",
-                "content_block",
-                "message",
-                "usage",
-                "incomplete",
-                "error",
-                "replayed",
-            ]);
+        let (event, [kind, index, delta, block, message, usage, incomplete, error, replayed]) =
+            staging.parse(
+                event,
+                &[
+                    "type",
+                    "index",
+                    "delta",
+                    "content_block",
+                    "message",
+                    "usage",
+                    "incomplete",
+                    "error",
+                    "replayed",
+                ],
+            )?;
         let index = index.as_u64();
         let is_open = self.open.is_some_and(|open| index.is_none_or(|index| index == open.index));
         match kind.text().raw() {
@@ -80,7 +85,9 @@ impl Reader {
             b"" if errors::is_error(error) => {
                 return Err(Fault::Kind(errors::read(staging.buffer, None, event)));
             }
-            b"message_start" if !self.has_started => self.start_message(staging, message, false)?,
+            b"message_start" if !self.has_started => {
+                self.start_message(staging, message, message.pick(&MESSAGE_KEYS), false)?
+            }
             // The host saw this before the reply was resumed.
             b"content_block_delta" if is_open && replayed.as_bool() == Some(true) => {
                 self.delta(staging, delta)?;
@@ -101,7 +108,9 @@ impl Reader {
                     self.close_block(staging)?;
                 }
             }
-            b"message_delta" if self.has_started => read_facts(staging, delta, usage)?,
+            b"message_delta" if self.has_started => {
+                read_facts(staging, delta.pick(&FACT_KEYS), usage)?
+            }
             b"message_stop" if self.has_started => {
                 if self.unstopped > 0 && staging.reply.ending == Ending::Calls {
                     return Err(OUT_OF_ORDER);
@@ -120,16 +129,16 @@ impl Reader {
         &mut self,
         staging: &mut Staging,
         message: Value,
+        [content, usage, error, facts @ ..]: [Value; 7],
         is_whole: bool,
     ) -> Result<(), Fault> {
-        let [content, usage, error] = message.pick(&["content", "usage", "error"]);
         if errors::is_error(error) {
             return Err(Fault::Kind(errors::read(staging.buffer, None, message)));
         }
         if is_whole && content.kind() != Kind::Array {
             return Err(NOT_A_REPLY);
         }
-        read_facts(staging, message, usage)?;
+        read_facts(staging, facts, usage)?;
         self.has_started = true;
         self.add_blocks(staging, content)
     }
@@ -166,6 +175,7 @@ impl Reader {
     ) -> Result<(), Fault> {
         let census = &mut self.census;
         let (mut kind, mut is_blank, mut fresh_id) = (OpenKind::Other, false, None);
+        let mut is_compaction = false;
         census.ends_in_thinking = false;
         match part(json) {
             Part::Text(text) => (kind, is_blank) = (OpenKind::Text, text.is_blank()),
@@ -183,6 +193,7 @@ impl Reader {
             Part::Result { .. } => return Err(NOT_A_REPLY),
             Part::Other => match json.at("type").text().raw() {
                 b"" => return Err(NOT_A_REPLY),
+                b"compaction" => is_compaction = true,
                 b"fallback" => {
                     census.fallbacks += 1;
                     staging.reply.is_altered = true;
@@ -191,7 +202,7 @@ impl Reader {
                 _ => census.ends_in_thinking = is_thinking(json),
             },
         }
-        let block = Block(staging.buffer.len(Region::History));
+        let block = Block { start: staging.buffer.len(Region::History), is_last: true };
         staging.buffer.write(Region::History, &mut |_, out| {
             out.put(if census.blocks > 0 { b"," } else { b"" });
             out.put(json.bytes());
@@ -201,7 +212,7 @@ impl Reader {
             staging.buffer.insert(Region::History, quotes.start + 1, &id)?;
         }
         let (index, offset) =
-            (index.unwrap_or(census.blocks as u64), block.0 - staging.reply.start);
+            (index.unwrap_or(census.blocks as u64), block.start - staging.reply.start);
         census.blocks += 1;
         self.open = Some(Open {
             block,
@@ -211,6 +222,7 @@ impl Reader {
             payload: None,
             has_citations: false,
             is_blank,
+            is_compaction,
         });
         Ok(())
     }
@@ -265,9 +277,9 @@ impl Reader {
             return Err(OUT_OF_ORDER);
         }
         self.close_block(staging)?;
-        let first = Block(staging.reply.start + REPLY_OPEN.len());
+        let first = Block { start: staging.reply.start + REPLY_OPEN.len(), is_last: false };
         assign(staging.buffer, first, delta)?;
-        clean_history(staging.buffer, first.0)?;
+        clean_history(staging.buffer, first.start)?;
         staging.reply.has_void_calls = true;
         self.shown = staging.buffer.len(Region::History) - staging.reply.start;
         Ok(())
@@ -287,17 +299,13 @@ impl Reader {
             (None, _) => {}
         }
         staging.buffer.clear(Region::Delta);
-        clean_history(staging.buffer, open.block.0)?;
+        clean_history(staging.buffer, open.block.start)?;
         let end = staging.buffer.len(Region::History);
         if open.kind == OpenKind::Call {
-            staging.reply.closed_call = Some(open.block.0..end);
-        } else if cfg!(feature = "compaction")
-            && open.kind == OpenKind::Other
-            && self.census.blocks == 1
-        {
-            let [kind, summary] =
-                open.block.value(staging.buffer.get(Region::History)).pick(&["type", "content"]);
-            staging.reply.has_summary = kind.is("compaction") && !summary.is_null();
+            staging.reply.closed_call = Some(open.block.start..end);
+        } else if cfg!(feature = "compaction") && open.is_compaction && self.census.blocks == 1 {
+            let summary = open.block.value(staging.buffer.get(Region::History)).at("content");
+            staging.reply.has_summary = !summary.is_null();
         }
         // What was shown piece by piece must not be shown again whole.
         self.shown = if self.shown > open.offset { end - staging.reply.start } else { self.shown };
@@ -309,7 +317,7 @@ impl Reader {
     fn drop_block(&mut self, staging: &mut Staging) {
         let Some(open) = self.open.take() else { return };
         staging.buffer.clear(Region::Delta);
-        staging.buffer.truncate(Region::History, open.block.0);
+        staging.buffer.truncate(Region::History, open.block.start);
         staging.reply.calls -= usize::from(open.kind == OpenKind::Call);
         staging.reply.has_void_calls = true;
         self.census.blocks -= 1;
@@ -359,7 +367,7 @@ impl Reader {
         let open = self.open?;
         let mut fresh = deltas.get(self.shown_deltas..).filter(|fresh| !fresh.is_empty())?;
         if open.kind == OpenKind::Call {
-            let id = Block(open.offset).value(message).at("id").text();
+            let id = Block { start: open.offset, is_last: true }.value(message).at("id").text();
             return Some(Shown::Input { id, json: deltas, number: open.offset });
         }
         if open.has_citations {

@@ -36,7 +36,7 @@ impl Reader {
         Ok(())
     }
 
-    pub fn body(&mut self, staging: &mut Staging, body: Value) -> Result<(), Fault> {
+    pub fn body(&mut self, staging: &mut Staging, body: &[u8]) -> Result<(), Fault> {
         (self.is_whole, self.has_finish_reason) = (true, true);
         self.event(staging, body)?;
         if self.has_started { Ok(()) } else { Err(Fault::Malformed("not a completion")) }
@@ -45,10 +45,10 @@ impl Reader {
     pub fn event<'a>(
         &mut self,
         staging: &mut Staging,
-        event: Value<'a>,
+        event: &'a [u8],
     ) -> Result<Option<Variable<'a>>, Fault> {
-        let [choices, usage, error, obfuscation, p] =
-            event.pick(&["choices", "usage", "error", "obfuscation", "p"]);
+        let (event, [choices, usage, error, obfuscation, p]) =
+            staging.parse(event, &["choices", "usage", "error", "obfuscation", "p"])?;
         if errors::is_error(error) {
             return Err(Fault::Kind(errors::read(staging.buffer, None, event)));
         }
@@ -294,6 +294,8 @@ impl Reader {
         if self.has_finish_reason {
             settle_calls(staging)?;
         }
+        #[cfg(feature = "alloc")]
+        staging.buffer.expect(staging.buffer.len(Region::Delta) / 8 * 9);
         staging.buffer.write(Region::History, &mut |view, out| {
             out.put(b",");
             write_node(Node::ROOT, view.get(Region::Delta), out);
@@ -422,6 +424,9 @@ impl Reader {
 
 /// `prompt_tokens` includes the cached ones.
 fn read_usage(reply: &mut Reply, usage: Value) {
+    if usage.is_null() {
+        return;
+    }
     let [prompt, output, details] =
         usage.pick(&["prompt_tokens", "completion_tokens", "prompt_tokens_details"]);
     let usage = &mut reply.usage;
