@@ -85,7 +85,7 @@ pub struct AgentBuilder {
     transport: Option<Arc<dyn AnyTransport>>,
     reads_environment: bool,
     #[cfg(feature = "tracing")]
-    pub(crate) trace: crate::trace::Settings,
+    trace: crate::trace::Settings,
 }
 
 impl AgentBuilder {
@@ -151,6 +151,21 @@ impl AgentBuilder {
         Self { transport: Some(Arc::new(transport)), reads_environment: false, ..self }
     }
 
+    /// Names the agent in its spans.
+    #[cfg(feature = "tracing")]
+    pub fn trace_name(mut self, name: impl Into<String>) -> Self {
+        self.trace.name = Some(name.into());
+        self
+    }
+
+    /// Puts the prompt, the answer and each call's input and result in the spans. They are left out
+    /// otherwise, since they may be private.
+    #[cfg(feature = "tracing")]
+    pub fn trace_content(mut self) -> Self {
+        self.trace.has_content = true;
+        self
+    }
+
     /// Checks the options, and makes the agent.
     pub fn build(self) -> Result<Agent, Error> {
         if !self.options.tools.is_empty() {
@@ -180,7 +195,7 @@ impl AgentBuilder {
 fn default_transport(base: &http::Uri) -> Result<Arc<dyn AnyTransport>, Error> {
     let client = crate::client::Client::new(base).map_err(|error| {
         let why = crate::exchange::with_causes(&*error);
-        Error::bad_option(format!("the HTTP client cannot be set up ({why}): give `http_client`"))
+        Error::bad_option(format!("the default transport cannot be set up: {why}"))
     })?;
     Ok(Arc::new(client))
 }

@@ -16,12 +16,13 @@ pub(crate) struct Client(pub reqwest::Client);
 impl Client {
     /// A client for requests to the host of `base`.
     pub fn new(base: &http::Uri) -> Result<Self, BoxError> {
+        let host = base.host().ok_or("there is no `base_url`")?;
         let mut builder = reqwest::Client::builder()
             .tls_backend_preconfigured(tls(base)?)
             // A redirect would take the key's header along to another host.
             .redirect(reqwest::redirect::Policy::none())
             .user_agent(concat!("toolturn/", env!("CARGO_PKG_VERSION")));
-        if base.host().is_some_and(is_loopback) {
+        if is_loopback(host) {
             builder = builder.no_proxy();
         }
         Ok(Self(builder.build()?))

@@ -119,6 +119,11 @@ impl Conversation {
         self.input(|machine| machine.trim(keep, summary))
     }
 
+    /// See [`toolturn::Conversation::compact`].
+    pub fn compact(&self, instructions: &str) -> Result<(), Error> {
+        self.input(|machine| machine.compact(instructions))
+    }
+
     /// Removes the user message with this mark and all that follows it. Returns the calls in that
     /// part that ran, or may have.
     pub fn rewind(&self, mark: Mark) -> Result<Vec<Forgotten>, Error> {

@@ -17,7 +17,9 @@ use crate::conversation::State;
 use crate::exchange::Exchange;
 use crate::run::Saving;
 use crate::trace::Trace;
-use crate::{BoxError, Conversation, Error, Event, Run, RunResult, Tool, ToolContext, calls};
+use crate::{
+    BoxError, Conversation, Error, Event, Run, RunResult, Tool, ToolContext, Usage, calls,
+};
 
 pub(crate) enum Progress {
     Event(Event),
@@ -32,11 +34,13 @@ enum Phase {
     Ended,
 }
 
-/// What to do once the machine has no more steps.
+/// What to do once the conversation is unlocked.
 enum Next {
-    /// Poll again, since something has begun or ended.
-    Again,
+    /// Poll the request that has just been made.
+    Send,
     Save,
+    /// Tell the parent what the run, now over, has used.
+    Charge(Usage),
     Sleep(Option<Instant>),
 }
 
@@ -60,7 +64,6 @@ pub(crate) struct Driver<'a> {
 impl<'a> Driver<'a> {
     pub fn new(run: Run<'a>, conversation: Conversation, is_streamed: bool) -> Self {
         let parent_signal = run.parent.as_ref().map(|parent| parent.signal.clone());
-        let trace = Trace::new(&run);
         Self {
             conversation,
             phase: Phase::New,
@@ -73,7 +76,7 @@ impl<'a> Driver<'a> {
             timer: None,
             parent_cancelled: parent_signal.map(|signal| Box::pin(signal.cancelled_owned())),
             reviews: CancellationToken::new(),
-            trace,
+            trace: Trace::off(),
             run,
         }
     }
@@ -100,6 +103,7 @@ impl<'a> Driver<'a> {
     }
 
     fn start(&mut self) {
+        self.trace = Trace::start(&self.run);
         let agent = &self.run.agent.0;
         let mut settings = RunSettings::default();
         settings.events = self.wants_events || self.trace.is_on();
@@ -138,7 +142,8 @@ impl<'a> Driver<'a> {
                 let save = self.run.checkpoint.as_mut();
                 self.saving = save.map(|save| save(self.conversation.clone()));
             }
-            Next::Again => {}
+            Next::Charge(usage) => self.charge_parent(usage),
+            Next::Send => {}
         }
         budget.made_progress();
         Poll::Ready(())
@@ -156,7 +161,6 @@ impl<'a> Driver<'a> {
             had_input = true;
             if !wants_more {
                 self.exchange = None;
-                self.trace.end_request(&self.conversation.lock().machine);
             }
         }
         if let Some(saving) = &mut self.saving
@@ -185,6 +189,9 @@ impl<'a> Driver<'a> {
                     self.events.push_back(event);
                 }
             }
+            if self.exchange.is_none() {
+                self.trace.end_request(&state.machine);
+            }
             match step {
                 Step::Send(attempt) => {
                     let agent = &self.run.agent.0;
@@ -192,7 +199,7 @@ impl<'a> Driver<'a> {
                     self.exchange = state.machine.request(attempt).map(|request| {
                         Exchange::start(attempt, request, &agent.endpoint, agent.transport.clone())
                     });
-                    return Next::Again;
+                    return Next::Send;
                 }
                 Step::Call(call) => {
                     let signal = CancellationToken::new();
@@ -213,9 +220,7 @@ impl<'a> Driver<'a> {
                     }
                 }
                 Step::Abort(Abort::Attempt(attempt)) => {
-                    if self.exchange.take_if(|exchange| exchange.attempt == attempt).is_some() {
-                        self.trace.end_request(&state.machine);
-                    }
+                    self.exchange.take_if(|exchange| exchange.attempt == attempt);
                 }
                 Step::Checkpoint => return Next::Save,
                 Step::Wait(until) => {
@@ -223,10 +228,7 @@ impl<'a> Driver<'a> {
                     let at = |millis| state.epoch.checked_add(Duration::from_millis(millis));
                     return Next::Sleep(until.and_then(at));
                 }
-                Step::Done(_) => {
-                    self.finish(state);
-                    return Next::Again;
-                }
+                Step::Done(_) => return Next::Charge(self.finish(state)),
                 _ => unreachable!("the runner and the core are released together"),
             }
         }
@@ -253,8 +255,9 @@ impl<'a> Driver<'a> {
         timer.poll_unpin(cx)
     }
 
-    fn finish(&mut self, state: &mut State) {
+    fn finish(&mut self, state: &mut State) -> Usage {
         let data = self.release(state);
+        let usage = data.usage.total;
         if self.wants_events {
             self.events.push_back(Event::Done { result: Box::new(data.clone()) });
         }
@@ -266,6 +269,7 @@ impl<'a> Driver<'a> {
             None if result.is_returned() => Ok(result),
             None => Err(Error::Stopped(result)),
         });
+        usage
     }
 
     /// Lets go of the conversation, cancelling the run unless it has stopped.
@@ -277,10 +281,13 @@ impl<'a> Driver<'a> {
         state.running.drain().for_each(|(_, signal)| signal.cancel());
         self.reviews.cancel();
         self.trace.end_run(&state.machine, &result);
-        if let Some(parent) = &self.run.parent {
-            parent.conversation.charge(result.usage.total);
-        }
         result
+    }
+
+    fn charge_parent(&self, usage: Usage) {
+        if let Some(parent) = &self.run.parent {
+            parent.conversation.charge(usage);
+        }
     }
 }
 
@@ -288,7 +295,8 @@ impl Drop for Driver<'_> {
     fn drop(&mut self) {
         if self.phase == Phase::Running {
             let conversation = self.conversation.clone();
-            self.release(&mut conversation.lock());
+            let result = self.release(&mut conversation.lock());
+            self.charge_parent(result.usage.total);
         }
     }
 }

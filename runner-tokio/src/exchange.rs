@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
-use futures_util::stream::BoxStream;
+use futures_util::future::{self, BoxFuture};
+use futures_util::stream::{self, BoxStream};
 use futures_util::{FutureExt, StreamExt};
 use http::HeaderValue;
 use toolturn::Attempt;
@@ -14,8 +14,9 @@ use toolturn::host::Endpoint;
 use crate::transport::{Bytes, Request, Response, Transport};
 use crate::{BoxError, Conversation};
 
-/// How long the end of a body may lag behind the end of its reply before the connection is closed.
+/// How far the end of a body may lag behind the end of its reply before the connection is closed.
 const LINGER: Duration = Duration::from_secs(1);
+const LINGER_CHUNKS: usize = 8;
 
 type Sending = BoxFuture<'static, Result<Response, BoxError>>;
 type Body = BoxStream<'static, Result<Bytes, BoxError>>;
@@ -84,10 +85,7 @@ impl Exchange {
                 Some(chunk) => {
                     let wants_more = conversation.lock().machine.feed(self.attempt, &chunk)?;
                     if !wants_more {
-                        read_to_end(std::mem::replace(
-                            body,
-                            Box::pin(futures_util::stream::empty()),
-                        ));
+                        read_to_end(std::mem::replace(body, stream::empty().boxed()));
                     }
                     wants_more
                 }
@@ -103,9 +101,11 @@ impl Exchange {
 
 /// A connection is used again only if its body was read to the end, which comes just after the
 /// reply's last event.
-fn read_to_end(mut body: Body) {
-    if body.next().now_or_never().is_none() {
-        tokio::spawn(tokio::time::timeout(LINGER, async move { body.next().await }));
+fn read_to_end(body: Body) {
+    let mut rest =
+        body.take(LINGER_CHUNKS).take_while(|chunk| future::ready(chunk.is_ok())).count();
+    if (&mut rest).now_or_never().is_none() {
+        tokio::spawn(tokio::time::timeout(LINGER, rest));
     }
 }
 

@@ -54,8 +54,12 @@ pub use run::{Run, RunFuture, RunStream};
 pub use tool::Tool;
 pub use toolturn;
 pub use toolturn::host::{Call, Event};
-pub use toolturn::{Dialect, ErrorCode, Options, Prices, Stop, Usage, Usd};
+pub use toolturn::{Dialect, ErrorCode, Options, Platform, Prices, Stop, Usage, Usd};
 pub use transport::Transport;
+
+#[cfg(all(doctest, feature = "reqwest", feature = "testing"))]
+#[doc = include_str!("../../docs/rust.md")]
+struct Guide;
 
 /// Any error. `?` makes one from another error, and `.into()` from a string.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;

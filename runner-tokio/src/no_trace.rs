@@ -10,7 +10,11 @@ pub(crate) struct Trace;
 pub(crate) struct CallTrace;
 
 impl Trace {
-    pub fn new(_: &Run) -> Self {
+    pub fn off() -> Self {
+        Self
+    }
+
+    pub fn start(_: &Run) -> Self {
         Self
     }
 

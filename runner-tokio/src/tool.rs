@@ -156,7 +156,7 @@ macro_rules! flags {
     };
 }
 
-flags!(strict exclusive idempotent polls cancellable eager);
+flags!(strict exclusive idempotent polls cancellable eager background);
 
 impl fmt::Debug for Tool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
