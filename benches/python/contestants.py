@@ -19,7 +19,9 @@ ACCESS = {"api_key": "dummy", "base_url": "http://127.0.0.1"}
 MAX_TURNS = 200
 
 
-def with_toolturn(work: Workload, *, is_async: bool, through_httpx: bool) -> Converse:
+def with_toolturn(
+    work: Workload, *, is_async: bool, through_httpx: bool, is_shared: bool = False
+) -> Converse:
     def transport(request: toolturn.Request) -> toolturn.Response:
         return toolturn.Response(200, work.headers, work.respond(request.body))
 
@@ -41,6 +43,8 @@ def with_toolturn(work: Workload, *, is_async: bool, through_httpx: bool) -> Con
         route = {"transport": atransport if is_async else transport}
     tools = work.tools(is_async)
     agent = toolturn.Agent(model=MODEL, tools=tools, max_turns=MAX_TURNS, **ACCESS, **route)
+    if is_shared:
+        return lambda: agent.run(PROMPT, on_event=listener, conversation=agent.conversation()).text
     return converse if is_async else lambda: agent.run(PROMPT, on_event=listener).text
 
 
@@ -166,6 +170,9 @@ def with_bare_loop(work: Workload) -> Converse | None:
 CONTESTANTS: dict[str, Callable[[Workload], Converse | None]] = {
     "toolturn run, transport": partial(with_toolturn, is_async=False, through_httpx=False),
     "toolturn run, httpx2": partial(with_toolturn, is_async=False, through_httpx=True),
+    "toolturn run, httpx2, conversation": partial(
+        with_toolturn, is_async=False, through_httpx=True, is_shared=True
+    ),
     "toolturn arun, transport": partial(with_toolturn, is_async=True, through_httpx=False),
     "toolturn arun, httpx2": partial(with_toolturn, is_async=True, through_httpx=True),
     "tool_runner": partial(with_official, is_async=False),

@@ -24,6 +24,7 @@ IMPORTS = {
 RATIOS = [
     ("tool_runner", "toolturn run, transport"),
     ("tool_runner", "toolturn run, httpx2"),
+    ("tool_runner", "toolturn run, httpx2, conversation"),
     ("tool_runner, async", "toolturn arun, transport"),
     ("tool_runner, async", "toolturn arun, httpx2"),
     ("pydantic-ai", "toolturn arun, httpx2"),

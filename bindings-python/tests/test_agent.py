@@ -103,7 +103,7 @@ def test_approval_survives_a_snapshot(run):
     agent, _ = scripted([calls("pay", "pay", sum=5), "Paid once."], pay)
     held = run(agent, "Pay")
     assert (held.stop, held.text, paid) == ("needs_approval", None, [])
-    conversation = agent.restore(held.conversation.snapshot())
+    conversation = agent.restore(memoryview(held.conversation.snapshot()))
     conversation.approve(held.pending[0])
     conversation.deny("c1", "Once is enough.")
     assert run(agent, conversation=conversation).text == "Paid once."
@@ -273,7 +273,10 @@ def test_an_eager_tool_starts_before_the_reply_ends(run):
 
 def test_a_stall_is_retried_and_a_deadline_ends_one(run):
     stall = {"text": "Let me think about that", "fault": "stall"}
-    assert run(scripted([stall, "Ok."], idle_timeout_ms=200)[0], "Hi").text == "Ok."
+    assert (
+        run(scripted([stall, {"text": "Ok.", "repeat": 3}], idle_timeout_ms=200)[0], "Hi").text
+        == "Ok."
+    )
     with pytest.raises(Stopped, match="deadline"):
         run(scripted([stall], deadline_ms=20)[0], "Hi")
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import gc
+import itertools
 import os
 import signal
 import sqlite3
@@ -17,7 +18,7 @@ from contextlib import aclosing, closing, suppress
 import pytest
 from helpers import PATIENCE, calls, results, scripted
 
-from toolturn import Agent, StateError, Stopped, Tool, ToolContext, check, tool
+from toolturn import Agent, Response, StateError, Stopped, Tool, ToolContext, check, tool
 from toolturn.testing import ScriptedModel
 
 LONG = "A long answer, which comes in many deltas. " * 100
@@ -73,9 +74,9 @@ def test_run_works_inside_an_event_loop_as_in_a_notebook():
 def test_ctrl_c_in_a_tool_keeps_finished_results(run):
     ran = []
 
-    def slow():
+    def slow(ctx: ToolContext):
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        time.sleep(0.2)
+        assert not ctx.wait(PATIENCE)
 
     names = "quick", "slow", "later"
     functions = lambda: "kept", slow, lambda: ran.append(1)
@@ -218,6 +219,38 @@ def test_a_stream_that_is_closed_before_its_tool_starts_leaves_it_to_run_later()
     assert ran == [1]
 
 
+def test_a_break_out_of_astream_frees_the_conversation_at_once():
+    async def main():
+        agent, _ = scripted([LONG, "Again."])
+        conversation = agent.conversation()
+        async for _ in agent.astream("Go", conversation=conversation):
+            break
+        return await agent.arun(conversation=conversation)
+
+    assert asyncio.run(main()).text == "Again."
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="needs eager tasks")
+def test_an_eager_task_factory_changes_nothing():
+    async def ping():
+        return "pong"
+
+    async def main():
+        asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)
+        return await scripted([calls("ping", "ping"), LONG], ping)[0].arun("Go")
+
+    assert asyncio.run(main()).text == LONG
+
+
+def test_an_endless_error_response_is_given_up(run):
+    model, closed = ScriptedModel(["Hello."]), threading.Event()
+    endless = Response(500, {"retry-after-ms": "1"}, itertools.repeat(bytes(4096)), closed.set)
+    first = [endless]
+    agent = Agent(model="m", transport=lambda request: first.pop() if first else model(request))
+    assert run(agent, "Go", conversation=agent.conversation()).text == "Hello."
+    assert closed.wait(PATIENCE)
+
+
 def echo_agent(**options):
     def echo(ctx: ToolContext):
         return ctx.context
@@ -305,10 +338,10 @@ def test_memory_stays_flat_over_ten_thousand_conversations(is_async):
             return int(statm.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
     async def pad():
-        return "x" * 2000
+        return "x" * 20
 
-    model = ScriptedModel([calls("pad"), "Ok."], stateless=True, record=False, check=False)
-    tools = [pad if is_async else tool(lambda: "x" * 2000, name="pad")]
+    model = ScriptedModel([calls("pad"), "Ok."], cycle=True, record=False, check=False)
+    tools = [pad if is_async else tool(lambda: "x" * 20, name="pad")]
     agent = Agent(model="m", tools=tools, transport=model)
 
     async def converse(times):

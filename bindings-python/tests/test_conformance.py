@@ -80,9 +80,11 @@ def act(c, step):
     return None
 
 
-def test_there_are_scenarios_and_snapshots_go_both_ways():
-    done = {step["do"] for path in SCENARIOS for step in json.loads(path.read_bytes())["steps"]}
-    assert {"snapshot", "restore"} <= done
+def test_snapshots_go_both_ways():
+    """Rust replays the same files, so each side restores bytes that the other is held to write."""
+    steps = [step for path in SCENARIOS for step in json.loads(path.read_bytes())["steps"]]
+    written = {step["gives"] for step in steps if step["do"] == "snapshot"}
+    assert written & {step["snapshot"] for step in steps if step["do"] == "restore"}
 
 
 @pytest.mark.parametrize("path", SCENARIOS, ids=lambda path: path.stem)

@@ -152,6 +152,13 @@ def test_methods_partials_and_wrappers():
     assert result_of(tool(functools.cache(add)), a=1, b=1) == "2"
 
 
+def test_a_tool_can_be_given_further_flags():
+    careful = tool(lambda n=1: n, name="pay", approval=True)
+    changed = tool(careful, timeout_ms=5)
+    assert changed.flags == {"approval": True, "timeout_ms": 5}
+    assert changed.definition == careful.definition
+
+
 def test_input_that_fails_a_validator_does_not_run():
     def refuse(_):
         raise ValueError("no such account")
@@ -227,7 +234,7 @@ def test_rich_content():
     blocks = result_of(lambda: ToolResult(content=parts))
     assert [block["type"] for block in blocks] == ["text", "image", "document"]
     assert result_of(lambda: [SearchResult("s", "t", "x")])[0]["source"] == "s"
-    assert result_of(lambda: ToolResult("No.", is_error=True)) == "error: No."
+    assert result_of(lambda: ToolResult({"no": 1}, is_error=True)) == 'error: {"no":1}'
     with pytest.raises(ContentError, match="bytes"):
         Image("aGk=", "image/png")
 

@@ -136,9 +136,7 @@ class Agent:
 
     def stream(self, prompt: Body | None = None, **options: Unpack[RunOptions]) -> Generator[Event]:
         """Like `run`, but yields the events. The last is `done`. Closing it cancels the run."""
-        run = SyncRun(self, prompt, True, **options)
-        yield from run.events()
-        run.outcome()
+        return SyncRun(self, prompt, True, **options).events()
 
     async def arun(self, prompt: Body | None = None, **options: Unpack[RunOptions]) -> Result:
         """Like `run`, on asyncio. Async tools run as tasks, and plain ones on threads."""
@@ -149,20 +147,13 @@ class Agent:
             pass
         return run.outcome()
 
-    async def astream(
+    def astream(
         self, prompt: Body | None = None, **options: Unpack[RunOptions]
     ) -> AsyncGenerator[Event]:
-        """Like `stream`, on asyncio. To leave it early, wrap it in `contextlib.aclosing`."""
+        """Like `stream`, on asyncio."""
         from ._run_async import AsyncRun
 
-        run = AsyncRun(self, prompt, True, **options)
-        events = run.events()
-        try:
-            async for event in events:
-                yield event
-        finally:
-            await events.aclose()
-        run.outcome()
+        return AsyncRun(self, prompt, True, **options).stream()
 
     # One request
 
@@ -173,7 +164,9 @@ class Agent:
     async def asend(self, step: Send, timeout: float | None = None) -> Response:
         """Like `send`, on asyncio. A transport that is not async runs on a thread."""
         request = self._request(step, timeout)
-        send = getattr(self._transport, "asend", self._transport)
+        if asend := getattr(self._transport, "asend", None):
+            return as_response(await asend(request))
+        send = self._transport
         returned = send(request) if is_async(send) else await in_thread(send, request)
         return as_response(await aresolve(returned))
 

@@ -94,7 +94,8 @@ Body: TypeAlias = str | Content | Sequence[str | Content | Mapping[str, Any]]
 class ToolResult(Record):
     """A tool's result, for rich content or an error."""
 
-    content: Body
+    content: Body | Mapping[str, Any]
+    """Text or parts. A dict becomes JSON text."""
     is_error: bool
     running: bool
     """Whether the tool goes on in the background, so that a later result will end the call."""
@@ -103,7 +104,7 @@ class ToolResult(Record):
 
     def __init__(
         self,
-        content: Body = "",
+        content: Body | Mapping[str, Any] = "",
         is_error: bool = False,
         *,
         running: bool = False,
@@ -127,6 +128,8 @@ class ToolResult(Record):
 
     def _output(self) -> tuple[_Parts, str]:
         status = "error" if self.is_error else "running" if self.running else "ok"
+        if isinstance(self.content, Mapping):
+            return dump_value(self.content), status
         return parts(self.content), status
 
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ._content import Body, ToolResult, parts
+from ._content import Body, Deferred, ToolResult, parts
 from ._errors import ContentError, HistoryError, StateError
 from ._json import as_text
 from ._native import Config, Machine
@@ -190,7 +190,10 @@ class Conversation:
 
     def answer(self, call: CallRef, output: object = None) -> None:
         """Gives a call its result: anything that a tool may return."""
-        self._machine.answer(self._handle(call), *ToolResult.of(output)._output())
+        if isinstance(output, Deferred):
+            self._machine.defer(self._handle(call))
+        else:
+            self._machine.answer(self._handle(call), *ToolResult.of(output)._output())
         self._wake()
 
     def defer(self, call: CallRef) -> None:

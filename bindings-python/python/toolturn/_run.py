@@ -122,6 +122,7 @@ class Run:
                 self.parent.conversation.charge(usage)
 
     def outcome(self) -> Result:
+        """Returns the result, or raises it."""
         assert self._result is not None
         if self._complaint is not None:
             raise Stopped(self._complaint, self._result) from self._cause
@@ -160,7 +161,7 @@ class Run:
         return self.conversation._tools.get(context.call.toolset or context.call.name)
 
     def decide(self, context: ToolContext, verdict: object) -> None:
-        """Takes what an approval function returned or raised. Only a plain no lets the call run."""
+        """Takes what an approval function returned or raised. An exception holds the call."""
         if isinstance(verdict, Exception):
             self.exceptions[context.call_id] = verdict
         # The host may have decided meanwhile, or cancelled.

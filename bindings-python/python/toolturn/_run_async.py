@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import threading
+import weakref
 from collections.abc import AsyncGenerator, AsyncIterable, Coroutine
 from typing import TYPE_CHECKING, Any
 
@@ -18,20 +19,21 @@ if TYPE_CHECKING:
     from ._transport import Response
 
 # A thread cannot be cancelled, so its task outlives the run, to report a late result.
-_on_threads: set[asyncio.Task[None]] = set()
+_on_threads: dict[ToolContext, asyncio.Task[None]] = {}
 
 
 class AsyncRun(Run):
+    _loop: asyncio.AbstractEventLoop
+    _thread: int
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self._loop = asyncio.get_running_loop()
-        self._thread = threading.get_ident()
         self._is_woken = False
         self._sleep: asyncio.Future[None] | None = None
         self._drained: asyncio.Future[None] | None = None
         self._reader: asyncio.Task[None] | None = None
-        self._helpers: set[asyncio.Task[None]] = set()
-        self._calls: set[asyncio.Task[None]] = set()
+        self._helpers: list[asyncio.Task[None]] = []
+        self._calls: dict[ToolContext, asyncio.Task[None]] = {}
 
     def wake(self, *, cancelled: bool = False, interrupted: bool = False) -> None:
         if threading.get_ident() == self._thread:
@@ -43,9 +45,17 @@ class AsyncRun(Run):
         self._is_woken = True
         _settle(self._sleep)
 
+    def stream(self) -> AsyncGenerator[Event]:
+        """`events`, for a caller who may drop it."""
+        events, run = self.events(), weakref.ref(self)
+        # The event loop closes a dropped generator only later: too late for the next run.
+        weakref.finalize(events, lambda: live.abandon() if (live := run()) else None)
+        return events
+
     async def events(self) -> AsyncGenerator[Event]:
         """Does the run, and yields its events if it is a stream."""
         on_event, streams = self.on_event, self.streams
+        self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
         kind, unsent, unread = "", None, 0
         try:
             self.start()
@@ -75,6 +85,7 @@ class AsyncRun(Run):
                     # No more than is there now, so that a fast stream cannot hide a deadline.
                     unread = len(self.inbox)
                 elif kind == "send":
+                    self._stop_reader()
                     unsent = send_of(data)
                 elif kind == "abort_attempt":
                     unsent = None
@@ -88,6 +99,8 @@ class AsyncRun(Run):
                     self.machine.saved()
         finally:
             await self._wind_up()
+        if streams:
+            self.outcome()
 
     async def _wait(self, wait_ms: int | None) -> None:
         if self.inbox or self._is_woken:
@@ -106,11 +119,13 @@ class AsyncRun(Run):
         self.abandon()
         for task in self._helpers:
             task.cancel()
-        if tasks := [task for task in self._helpers | self._calls if not task.done()]:
+        if tasks := [task for task in (*self._helpers, *self._calls.values()) if not task.done()]:
             await asyncio.wait(tasks, timeout=self.machine.abort_grace_ms() / 1000)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        return _keep(self._loop.create_task(work), self._helpers)
+        task = self._loop.create_task(work)
+        self._helpers = [task, *(other for other in self._helpers if not other.done())]
+        return task
 
     # Responses
 
@@ -143,6 +158,7 @@ class AsyncRun(Run):
     def _stop_reader(self) -> None:
         if self._reader:
             self._reader.cancel()
+            self._reader = None
 
     # Tools
 
@@ -159,21 +175,20 @@ class AsyncRun(Run):
 
     def _call(self, context: ToolContext) -> None:
         self.running[context.call.handle] = context
-        task, tool = self._loop.create_task(self._acall(context)), self.tool_of(context)
-        _keep(task, self._calls if tool and tool.is_async else _on_threads)
+        tool = self.tool_of(context)
+        tasks = self._calls if tool and tool.is_async else _on_threads
+        task = self._loop.create_task(self._acall(context))
+        if not task.done():  # With an eager task factory, it may be.
+            tasks[context] = task
 
     async def _acall(self, context: ToolContext) -> None:
         try:
             self.report(context, None if context.cancelled else await self.agent.acall(context))
         except BaseException as error:
             self.stopped_by(context, error)
+        self._calls.pop(context, None)
+        _on_threads.pop(context, None)
         self.conversation._wake()
-
-
-def _keep(task: asyncio.Task[None], tasks: set[asyncio.Task[None]]) -> asyncio.Task[None]:
-    tasks.add(task)
-    task.add_done_callback(tasks.discard)
-    return task
 
 
 def _settle(future: asyncio.Future[None] | None) -> None:

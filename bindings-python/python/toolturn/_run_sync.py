@@ -114,6 +114,8 @@ class SyncRun(Run):
             self.abandon()
             self._stop_reader()
             batches.close()
+        if streams:
+            self.outcome()
 
     def _batches(self) -> Generator[Sequence[Event]]:
         unsent = None
@@ -131,6 +133,7 @@ class SyncRun(Run):
             if events:
                 yield events
             if kind == "send":
+                self._stop_reader()
                 unsent = send_of(data)
             elif kind == "wait" and unsent:
                 yield from self._send(unsent, self.timeout(data))

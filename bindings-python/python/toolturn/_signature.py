@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, get_origin
 
 if TYPE_CHECKING:
     from inspect import Parameter
@@ -38,3 +39,15 @@ def parameters_of(function: Callable[..., Any]) -> list[Parameter]:
 
         return list(signature(function, annotation_format=Format.FORWARDREF).parameters.values())
     return list(signature(function).parameters.values())
+
+
+def types_in(variables: Mapping[str, Any]) -> dict[str, Any]:
+    """The variables that a hint could name. A tool must not keep the others alive."""
+    return {
+        name: value
+        for name, value in variables.items()
+        if isinstance(value, ModuleType)
+        or callable(value)
+        or get_origin(value)
+        or type(value).__module__ == "typing"
+    }

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypedDict, TypeVar, o
 from ._errors import OptionError
 from ._json import dump_wire
 from ._native import tool_name
-from ._signature import Signature, parameters_of
+from ._signature import Signature, parameters_of, types_in
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -174,9 +174,14 @@ def tool(
     """Makes a tool of a function or a method, with a schema from its type hints and docstring."""
     # Quoted hints may name a class that is local to the caller.
     caller = sys._getframe(1)
-    scope = {} if caller.f_locals is caller.f_globals else dict(caller.f_locals)
+    scope = {} if caller.f_locals is caller.f_globals else types_in(caller.f_locals)
 
     def decorate(function: Callable[_P, _R]) -> FunctionTool[_P, _R]:
+        if isinstance(function, FunctionTool):
+            # Adding one flag must not take away another, such as `approval`.
+            merged: ToolFlags = {**function.flags, **flags}
+            signature = Signature(description, scope) if description else function._signature
+            return FunctionTool(function.run, name or function.name, signature, merged)
         if not callable(getattr(function, "__func__", function)):
             raise OptionError(f"`tool` takes a function, not {function!r}; a name goes in `name=`")
         own_name = name or getattr(getattr(function, "func", function), "__name__", None)
