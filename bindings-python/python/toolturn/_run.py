@@ -19,6 +19,7 @@ from ._conversation import Conversation, header_list
 from ._errors import OptionError, StateError, Stopped, describe
 from ._events import DoneEvent, Event
 from ._result import Failure, Result, Usage, call_of, result_of
+from ._steps import Send, send_of
 from ._transport import Response
 
 if TYPE_CHECKING:
@@ -64,6 +65,8 @@ class Run:
         self.is_shared = bool(conversation or parent or checkpoint)
         """Whether someone else has a hold on the conversation, and so may cancel it."""
         self.inbox: deque[tuple[int, Part]] = deque()
+        self.unsent: Send | None = None
+        """A request goes out at the `wait` that follows it, which says how long it may take."""
         self.running: dict[int, ToolContext] = {}
         self.exceptions: dict[str, BaseException] = {}
         self.fatal: BaseException | None = None
@@ -76,6 +79,24 @@ class Run:
     def wake(self, *, cancelled: bool = False, interrupted: bool = False) -> None:
         """Has the run poll again. Safe from any thread."""
         raise NotImplementedError
+
+    def stop_reader(self) -> None:
+        """Stops reading the latest response."""
+        raise NotImplementedError
+
+    def review(self, context: ToolContext) -> None:
+        """Asks the tool's approval function, and passes its verdict to `decide`."""
+        raise NotImplementedError
+
+    def obey(self, kind: str, data: Any) -> None:
+        """Takes the steps that need no waiting."""
+        if kind in ("send", "abort_attempt"):
+            self.stop_reader()
+            self.unsent = send_of(data) if kind == "send" else None
+        elif kind == "abort_call":
+            self.signal(data)
+        elif kind == "review":
+            self.review(self.context_for(data))
 
     # The start and the end
 
@@ -130,10 +151,11 @@ class Run:
 
     # Responses
 
-    @staticmethod
-    def timeout(wait_ms: int | None) -> float | None:
-        """A transport's timeout, from the wait that follows its `Send`."""
-        return None if wait_ms is None else wait_ms / 1000 + _TIMEOUT_MARGIN
+    def take_unsent(self, wait_ms: int) -> tuple[Send, float]:
+        """The request that is due, and its transport's timeout."""
+        step, self.unsent = self.unsent, None
+        assert step is not None
+        return step, wait_ms / 1000 + _TIMEOUT_MARGIN
 
     def take(self, attempt: int, part: Part) -> tuple[bool, Sequence[Event] | None]:
         """Hands the core a part of a response. Returns whether it wants more, and the events."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._run import READ_AHEAD, Part, Run
 from ._run_sync import chunks_of
-from ._steps import Send, send_of
+from ._steps import Send
 from ._threads import aresolve, call_soon, in_thread
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class AsyncRun(Run):
         """Does the run, and yields its events if it is a stream."""
         on_event, streams = self.on_event, self.streams
         self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
-        kind, unsent, unread = "", None, 0
+        kind, unread = "", 0
         try:
             self.start()
             while kind != "done":
@@ -78,25 +78,16 @@ class AsyncRun(Run):
                     if streams:
                         yield event
                 if kind == "wait":
-                    if unsent:
-                        self._reader = self._spawn(self._read(unsent, self.timeout(data)))
-                        unsent = None
+                    if self.unsent:
+                        self._reader = self._spawn(self._read(*self.take_unsent(data)))
                     await self._wait(data)
                     # No more than is there now, so that a fast stream cannot hide a deadline.
                     unread = len(self.inbox)
-                elif kind == "send":
-                    self._stop_reader()
-                    unsent = send_of(data)
-                elif kind == "abort_attempt":
-                    unsent = None
-                    self._stop_reader()
-                elif kind == "abort_call":
-                    self.signal(data)
-                elif kind == "review":
-                    self._review(self.context_for(data))
                 elif kind == "checkpoint" and self.checkpoint:
                     await aresolve(self.checkpoint(self.conversation))
                     self.machine.saved()
+                elif kind != "part":
+                    self.obey(kind, data)
         finally:
             await self._wind_up()
         if streams:
@@ -155,15 +146,15 @@ class AsyncRun(Run):
         inbox.append((attempt, last))
         self._wake()
 
-    def _stop_reader(self) -> None:
+    def stop_reader(self) -> None:
         if self._reader:
             self._reader.cancel()
             self._reader = None
 
     # Tools
 
-    def _review(self, context: ToolContext) -> None:
-        async def review() -> None:
+    def review(self, context: ToolContext) -> None:
+        async def ask() -> None:
             try:
                 verdict = await aresolve(self.agent.tool_for(context).needs_approval(context))
             except Exception as error:
@@ -171,7 +162,7 @@ class AsyncRun(Run):
             self.decide(context, verdict)
             self._wake()
 
-        self._spawn(review())
+        self._spawn(ask())
 
     def _call(self, context: ToolContext) -> None:
         self.running[context.call.handle] = context

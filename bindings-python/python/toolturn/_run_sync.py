@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._errors import OptionError
 from ._run import READ_AHEAD, Part, Run
-from ._steps import Send, send_of
+from ._steps import Send
 from ._threads import resolve, start_thread
 
 if TYPE_CHECKING:
@@ -112,13 +112,12 @@ class SyncRun(Run):
                         yield event
         finally:
             self.abandon()
-            self._stop_reader()
+            self.stop_reader()
             batches.close()
         if streams:
             self.outcome()
 
     def _batches(self) -> Generator[Sequence[Event]]:
-        unsent = None
         while True:
             if self.fatal:
                 raise self.fatal
@@ -132,24 +131,13 @@ class SyncRun(Run):
                 continue
             if events:
                 yield events
-            if kind == "send":
-                self._stop_reader()
-                unsent = send_of(data)
-            elif kind == "wait" and unsent:
-                yield from self._send(unsent, self.timeout(data))
-                unsent = None
-            elif kind == "wait":
-                yield from self._wait(data)
-            elif kind == "abort_attempt":
-                unsent = None
-                self._stop_reader()
-            elif kind == "abort_call":
-                self.signal(data)
-            elif kind == "review":
-                self._review(self.context_for(data))
+            if kind == "wait":
+                yield from self._send(*self.take_unsent(data)) if self.unsent else self._wait(data)
             elif kind == "checkpoint" and self.checkpoint:
                 resolve(self.checkpoint(self.conversation))
                 self.machine.saved()
+            else:
+                self.obey(kind, data)
 
     def _send(self, step: Send, timeout: float | None) -> Generator[Sequence[Event]]:
         attempt, parts = step.attempt, exchange(self.agent, step, timeout)
@@ -178,12 +166,12 @@ class SyncRun(Run):
         if self._reader:
             self._reader.go_on()
 
-    def _stop_reader(self) -> None:
+    def stop_reader(self) -> None:
         if self._reader:
             self._reader.stop()
             self._reader = None
 
-    def _review(self, context: ToolContext) -> None:
+    def review(self, context: ToolContext) -> None:
         try:
             verdict = resolve(self.agent.tool_for(context).needs_approval(context))
         except Exception as error:
