@@ -87,12 +87,12 @@ impl<'a> Content<'a> {
             Self::Document { .. } | Self::SearchResult { .. } => Class::Other,
             Self::Block(_) => {
                 let [kind, text] = self.block().pick(&["type", "text"]);
-                match kind.text().raw() {
-                    b"text" if text.text().is_blank() => Class::Blank,
-                    b"text" => Class::Text,
-                    b"image" => Class::Image,
-                    b"browser_state" => Class::BrowserState,
-                    b"tool_reference" => Class::ToolReference,
+                match kind.text().word() {
+                    "text" if text.text().is_blank() => Class::Blank,
+                    "text" => Class::Text,
+                    "image" => Class::Image,
+                    "browser_state" => Class::BrowserState,
+                    "tool_reference" => Class::ToolReference,
                     _ => Class::Other,
                 }
             }

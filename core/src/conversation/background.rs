@@ -290,7 +290,7 @@ impl Conversation<'_> {
     /// returns when that is.
     pub(super) fn serve_waits(&mut self) -> Option<u64> {
         let mut earliest = None;
-        if !self.config.has_wait_tool {
+        if !(cfg!(feature = "async-tools") && self.config.has_wait_tool) {
             return None;
         }
         for index in self.unsent() {
@@ -318,7 +318,7 @@ impl Conversation<'_> {
                 Some(0) => b"The time is up, and no result is ready yet.",
                 _ => {
                     let at = left.map(|left| self.now.saturating_add(left));
-                    earliest = [earliest, at].into_iter().flatten().min();
+                    earliest = super::machine::earlier(earliest, at);
                     continue;
                 }
             };

@@ -31,9 +31,9 @@ pub(super) const fn closing(outcome: Outcome) -> &'static [u8] {
 
 /// The words that the API's documentation prescribes for the rest of a failed batch.
 pub(super) fn skipped_member(toolset: &[u8]) -> &'static [u8] {
-    match toolset {
-        b"computer" => b"Not executed: an earlier computer action in this turn failed.",
-        _ => b"Not executed: an earlier action in this turn failed.",
+    match toolset == b"computer" {
+        true => b"Not executed: an earlier computer action in this turn failed.",
+        false => b"Not executed: an earlier action in this turn failed.",
     }
 }
 
@@ -95,13 +95,14 @@ fn suggest(entry: &Entry, view: View, options: &Options, out: &mut dyn Sink) {
 /// needs no table, and forgives swapped words.
 fn distance(a: &[u8], b: &[u8]) -> u32 {
     let pairs = |name: &[u8]| {
-        let letters = name.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(|byte| byte & 31);
-        let bit = |pair: u32| 1u128 << (pair.wrapping_mul(0x9e37_79b1) >> 25);
-        letters
-            .fold((0, 0), |(set, last), letter| {
-                (set | bit(last << 5 | u32::from(letter)), letter.into())
-            })
-            .0
+        let (mut set, mut last) = ([0u8; 16], 0);
+        for letter in name.iter().filter(|byte| byte.is_ascii_alphanumeric()) {
+            let letter = u32::from(letter & 31);
+            let bit = (last << 5 | letter).wrapping_mul(0x9e37_79b1) >> 25;
+            set[bit as usize / 8] |= 1 << (bit % 8);
+            last = letter;
+        }
+        set
     };
-    (pairs(a) ^ pairs(b)).count_ones()
+    pairs(a).iter().zip(&pairs(b)).map(|(a, b)| (a ^ b).count_ones()).sum()
 }

@@ -359,7 +359,7 @@ impl Conversation<'_> {
 
     fn wait(&self, until: Option<u64>) -> Step {
         let run_deadline = self.run_deadline().filter(|_| self.phase.is_running());
-        Step::Wait([until, self.calls.deadline, run_deadline].into_iter().flatten().min())
+        Step::Wait(earlier(earlier(until, self.calls.deadline), run_deadline))
     }
 
     pub(super) fn checkpoint(&mut self) -> Option<Step> {
@@ -386,6 +386,13 @@ impl Conversation<'_> {
             Phase::Stopped(stop) => Some(stop),
             _ => None,
         }
+    }
+}
+
+pub(super) fn earlier(a: Option<u64>, b: Option<u64>) -> Option<u64> {
+    match (a, b) {
+        (Some(a), Some(b)) => Some(a.min(b)),
+        _ => a.or(b),
     }
 }
 

@@ -99,7 +99,7 @@ impl Conversation<'_> {
         let at = self.now.saturating_add(after_ms.min(i32::MAX as u32).into());
         entry.flags |= flag::HAS_DEADLINE;
         entry.deadline = at as u32;
-        self.calls.deadline = Some(self.calls.deadline.map_or(at, |other| other.min(at)));
+        self.calls.deadline = super::machine::earlier(self.calls.deadline, Some(at));
     }
 
     /// Gives a call that has just come whole its entry, so that it can start before the reply ends.

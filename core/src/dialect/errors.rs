@@ -46,15 +46,15 @@ pub(crate) fn read(buffer: &mut Buffer, status: Option<u16>, body: Value) -> Fai
     let says = |words: &[u8]| message.windows(words.len()).any(|window| window == words);
     let status =
         status.or(code.as_u64().filter(|code| (400..600).contains(code)).map(|c| c as u16));
-    let kind = FailureKind::of_status(status.unwrap_or(match name.text().raw() {
-        b"invalid_request_error" => 400,
-        b"authentication_error" => 401,
-        b"billing_error" => 402,
-        b"permission_error" => 403,
-        b"not_found_error" => 404,
-        b"request_too_large" => 413,
-        b"rate_limit_error" => 429,
-        b"overloaded_error" => 529,
+    let kind = FailureKind::of_status(status.unwrap_or(match name.text().word() {
+        "invalid_request_error" => 400,
+        "authentication_error" => 401,
+        "billing_error" => 402,
+        "permission_error" => 403,
+        "not_found_error" => 404,
+        "request_too_large" => 413,
+        "rate_limit_error" => 429,
+        "overloaded_error" => 529,
         _ => 500,
     }));
     let is_too_long = says(b"prompt is too long")

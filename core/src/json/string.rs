@@ -22,6 +22,12 @@ impl<'a> Str<'a> {
         self.0
     }
 
+    /// The bytes as they were written, to `match` against names. A pattern of bytes would compile
+    /// to a branch for each byte, where one of text is a comparison.
+    pub(crate) fn word(self) -> &'a str {
+        core::str::from_utf8(self.0).unwrap_or(REPLACEMENT)
+    }
+
     /// Whether the string has no characters.
     pub fn is_empty(self) -> bool {
         self.0.is_empty()

@@ -20,23 +20,27 @@ pub(super) fn read_facts(
 ) -> Result<(), Fault> {
     read_usage(staging.reply, usage);
     if let Some(reason) = reason.as_str() {
-        let ending = match reason.raw() {
-            b"end_turn" => Ending::Answer,
-            b"stop_sequence" => Ending::StopSequence,
-            b"tool_use" => Ending::Calls,
-            b"pause_turn" | b"compaction" => Ending::Pause,
-            b"max_tokens" => Ending::MaxTokens,
-            b"model_context_window_exceeded" => Ending::ContextWindow,
-            b"server_timeout" => Ending::Timeout,
-            b"refusal" => Ending::Refusal,
-            b"schema_enforcement_failed" => Ending::SchemaFailure,
+        let ending = match reason.word() {
+            "end_turn" => Ending::Answer,
+            "stop_sequence" => Ending::StopSequence,
+            "tool_use" => Ending::Calls,
+            "pause_turn" | "compaction" => Ending::Pause,
+            "max_tokens" => Ending::MaxTokens,
+            "model_context_window_exceeded" => Ending::ContextWindow,
+            "server_timeout" => Ending::Timeout,
+            "refusal" => Ending::Refusal,
+            "schema_enforcement_failed" => Ending::SchemaFailure,
             _ => Ending::Unknown,
         };
         staging.set_ending(ending, reason)?;
     }
-    let resumption = details.at("resumption");
-    let token =
-        if resumption.at("type").is("available") { resumption.at("token") } else { Value::NULL };
+    let resumption =
+        if cfg!(feature = "resumption") { details.at("resumption") } else { Value::NULL };
+    let token = if !resumption.is_null() && resumption.at("type").is("available") {
+        resumption.at("token")
+    } else {
+        Value::NULL
+    };
     let id = if staging.reply.wants_id { id } else { Value::NULL };
     for (note, value, kind) in [
         (Note::StopDetails, details, Kind::Object),
@@ -54,6 +58,7 @@ pub(super) fn read_facts(
 
 /// Counts are cumulative, so each overwrites the last. Passes that the totals leave out, such as
 /// compaction, are billed too, and listed in `iterations`.
+#[inline(never)] // Its locals stay out of the frames that go on to write.
 fn read_usage(reply: &mut Reply, usage: Value) {
     let passes = read_counts(&mut reply.usage, &mut reply.written_for_1h, usage);
     for (index, pass) in passes.items().enumerate() {
@@ -64,7 +69,7 @@ fn read_usage(reply: &mut Reply, usage: Value) {
         read_counts(&mut counts, &mut written_for_1h, pass);
         reply.usage += counts;
         reply.written_for_1h = reply.written_for_1h.saturating_add(written_for_1h);
-        if matches!(pass.at("type").text().raw(), b"message" | b"fallback_message") {
+        if matches!(pass.at("type").text().word(), "message" | "fallback_message") {
             reply.context_tokens = Some(counts.total_tokens());
         }
     }

@@ -36,11 +36,11 @@ pub(in crate::dialect) fn role(message: Value) -> Role {
     if first.is_none() && content.text().is_blank() {
         return Role::Invalid;
     }
-    match role.text().raw() {
-        b"assistant" => Role::Assistant,
-        b"system" => Role::System,
-        b"user" if first.is_some_and(|block| block.at("type").is("tool_result")) => Role::Results,
-        b"user" => Role::User,
+    match role.text().word() {
+        "assistant" => Role::Assistant,
+        "system" => Role::System,
+        "user" if first.is_some_and(|block| block.at("type").is("tool_result")) => Role::Results,
+        "user" => Role::User,
         _ => Role::Invalid,
     }
 }
@@ -68,18 +68,18 @@ pub(in crate::dialect) fn part(block: Value<'_>) -> Part<'_> {
         "tool_use_id",
         "status",
     ]);
-    match kind.text().raw() {
-        b"text" => Part::Text(text.text()),
-        b"thinking" => Part::Thinking(thinking.text()),
-        b"tool_use" => Part::Call(CallPart {
+    match kind.text().word() {
+        "text" => Part::Text(text.text()),
+        "thinking" => Part::Thinking(thinking.text()),
+        "tool_use" => Part::Call(CallPart {
             id: id.text(),
             name: name.text(),
             toolset: toolset.text(),
             input,
             from_code: caller.get("type").is_some_and(|caller| !caller.is("direct")),
         }),
-        b"tool_result" => Part::Result { id: answers.text(), is_running: status.is("running") },
-        kind if kind.ends_with(b"_tool_use") => Part::ServerCall,
+        "tool_result" => Part::Result { id: answers.text(), is_running: status.is("running") },
+        kind if kind.ends_with("_tool_use") => Part::ServerCall,
         _ if !answers.is_null() => Part::ServerResult,
         _ => Part::Other,
     }
@@ -98,7 +98,7 @@ pub(in crate::dialect) fn marks_in(message: Value) -> Marks {
 }
 
 pub(super) fn is_thinking(block: Value) -> bool {
-    matches!(block.at("type").text().raw(), b"thinking" | b"redacted_thinking")
+    matches!(block.at("type").text().word(), "thinking" | "redacted_thinking")
 }
 
 pub(in crate::dialect) fn erase_thinking(message: &mut [u8]) -> bool {

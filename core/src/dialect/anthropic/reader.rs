@@ -80,27 +80,27 @@ impl Reader {
             )?;
         let index = index.as_u64();
         let is_open = self.open.is_some_and(|open| index.is_none_or(|index| index == open.index));
-        match kind.text().raw() {
-            b"error" => return Err(Fault::Kind(errors::read(staging.buffer, None, event))),
-            b"" if errors::is_error(error) => {
+        match kind.text().word() {
+            "error" => return Err(Fault::Kind(errors::read(staging.buffer, None, event))),
+            "" if errors::is_error(error) => {
                 return Err(Fault::Kind(errors::read(staging.buffer, None, event)));
             }
-            b"message_start" if !self.has_started => {
+            "message_start" if !self.has_started => {
                 self.start_message(staging, message, message.pick(&MESSAGE_KEYS), false)?
             }
             // The host saw this before the reply was resumed.
-            b"content_block_delta" if is_open && replayed.as_bool() == Some(true) => {
+            "content_block_delta" if is_open && replayed.as_bool() == Some(true) => {
                 self.delta(staging, delta)?;
                 self.shown_deltas = staging.buffer.len(Region::Delta);
             }
-            b"content_block_delta" if is_open => return self.delta(staging, delta),
-            b"content_block_delta" => self.late_delta(staging, index, delta)?,
-            b"content_block_start" if self.has_started => {
+            "content_block_delta" if is_open => return self.delta(staging, delta),
+            "content_block_delta" => self.late_delta(staging, index, delta)?,
+            "content_block_start" if self.has_started => {
                 self.close_block(staging)?;
                 self.open_block(staging, index, block)?;
                 self.unstopped += 1;
             }
-            b"content_block_stop" => {
+            "content_block_stop" => {
                 self.unstopped = self.unstopped.saturating_sub(1);
                 if is_open && incomplete.as_bool() == Some(true) {
                     self.drop_block(staging);
@@ -108,16 +108,16 @@ impl Reader {
                     self.close_block(staging)?;
                 }
             }
-            b"message_delta" if self.has_started => {
+            "message_delta" if self.has_started => {
                 read_facts(staging, delta.pick(&FACT_KEYS), usage)?
             }
-            b"message_stop" if self.has_started => {
+            "message_stop" if self.has_started => {
                 if self.unstopped > 0 && staging.reply.ending == Ending::Calls {
                     return Err(OUT_OF_ORDER);
                 }
                 staging.reply.is_complete = true;
             }
-            b"message_start" | b"content_block_start" | b"message_delta" | b"message_stop" => {
+            "message_start" | "content_block_start" | "message_delta" | "message_stop" => {
                 return Err(OUT_OF_ORDER);
             }
             _ => {}
@@ -191,10 +191,10 @@ impl Reader {
             }
             Part::ServerResult => census.server_results += 1,
             Part::Result { .. } => return Err(NOT_A_REPLY),
-            Part::Other => match json.at("type").text().raw() {
-                b"" => return Err(NOT_A_REPLY),
-                b"compaction" => is_compaction = true,
-                b"fallback" => {
+            Part::Other => match json.at("type").text().word() {
+                "" => return Err(NOT_A_REPLY),
+                "compaction" => is_compaction = true,
+                "fallback" => {
                     census.fallbacks += 1;
                     staging.reply.is_altered = true;
                     staging.reply.has_void_calls |= core::mem::take(&mut staging.reply.calls) > 0;
@@ -235,11 +235,11 @@ impl Reader {
         let open = self.open.as_mut().ok_or(OUT_OF_ORDER)?;
         let [kind, text, thinking, input, citation] =
             delta.pick(&["type", "text", "thinking", "partial_json", "citation"]);
-        let (payload, added) = match kind.text().raw() {
-            b"text_delta" => (Payload::Text, text),
-            b"thinking_delta" => (Payload::Thinking, thinking),
-            b"input_json_delta" => (Payload::Input, input),
-            b"citations_delta" if open.kind == OpenKind::Text => {
+        let (payload, added) = match kind.text().word() {
+            "text_delta" => (Payload::Text, text),
+            "thinking_delta" => (Payload::Thinking, thinking),
+            "input_json_delta" => (Payload::Input, input),
+            "citations_delta" if open.kind == OpenKind::Text => {
                 open.has_citations = true;
                 staging.buffer.write(Region::Delta, &mut |_, out| {
                     let fence: &[u8] = &[CITATION_FENCE];
@@ -388,9 +388,9 @@ impl Reader {
 
 /// Applies a delta that sets members. One of an unknown type is skipped, as the SDKs do.
 fn assign(buffer: &mut Buffer, block: Block, delta: Value) -> Result<(), Fault> {
-    let keys: &[&str] = match delta.at("type").text().raw() {
-        b"signature_delta" => &["signature"],
-        b"compaction_delta" => &["content", "encrypted_content"],
+    let keys: &[&str] = match delta.at("type").text().word() {
+        "signature_delta" => &["signature"],
+        "compaction_delta" => &["content", "encrypted_content"],
         _ => &[],
     };
     for key in keys {

@@ -64,10 +64,10 @@ pub(in crate::dialect) fn write_head(head: &Head, out: &mut dyn Sink) {
     let container = records::find(head.carried, Note::Container as u8);
     // A request for a summary may not have what only shapes a reply.
     let shapes_reply =
-        |key: &[u8]| matches!(key, b"context_management" | b"stop_sequences" | b"output_config");
+        |key: &str| matches!(key, "context_management" | "stop_sequences" | "output_config");
     write::members(out, params, &mut |key, _| {
         !((key.is("container") && !container.is_empty())
-            || (head.compacts && shapes_reply(key.raw())))
+            || (head.compacts && options.uses_compaction() && shapes_reply(key.word())))
     });
     if !container.is_empty() {
         write_container(container, params.at("container"), out);
