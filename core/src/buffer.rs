@@ -365,6 +365,10 @@ impl<'a> Buffer<'a> {
         self.truncate(region, 0);
     }
 
+    pub fn clear_each(&mut self, regions: &[Region]) {
+        regions.iter().for_each(|&region| self.clear(region));
+    }
+
     /// Removes the bytes that [`erase`] blanked, from `start` on.
     pub fn sweep(&mut self, region: Region, start: usize) {
         let len = erase::sweep(self.get_mut(region).get_mut(start..).unwrap_or_default());

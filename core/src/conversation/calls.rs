@@ -344,9 +344,12 @@ impl Conversation<'_> {
 
     /// Empties the table. Its handles are never used again.
     pub(super) fn clear_calls(&mut self) {
-        for region in [Region::Attachments, Region::Results, Region::Inputs, Region::Calls] {
-            self.buffer.clear(region);
-        }
+        self.buffer.clear_each(&[
+            Region::Attachments,
+            Region::Results,
+            Region::Inputs,
+            Region::Calls,
+        ]);
         self.buffer.reserved = self.background_reserve();
         let (first, void) = (self.handle(self.calls.len).0, self.calls.void);
         self.calls = Calls { first, void, ..Calls::default() };

@@ -81,9 +81,7 @@ impl Conversation<'_> {
 
     pub(super) fn undo_attempt(&mut self) {
         self.renew_thread(false);
-        for region in [Region::Partial, Region::Delta, Region::Envelope] {
-            self.buffer.clear(region);
-        }
+        self.buffer.clear_each(&[Region::Partial, Region::Delta, Region::Envelope]);
         if !self.flight.reply.is_set_aside {
             self.buffer.clear(Region::Original);
         }

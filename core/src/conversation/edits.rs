@@ -102,9 +102,12 @@ impl Conversation<'_> {
             self.buffer.clear(Region::Background);
             self.buffer.clear(Region::Late);
             self.clear_calls();
-            for region in [Region::Notes, Region::Answer, Region::Original, Region::Queue] {
-                self.buffer.clear(region);
-            }
+            self.buffer.clear_each(&[
+                Region::Notes,
+                Region::Answer,
+                Region::Original,
+                Region::Queue,
+            ]);
             self.index.open_server_calls = 0;
             self.index.starts_turn = false;
             self.trouble = None;

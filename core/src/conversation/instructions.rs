@@ -62,13 +62,13 @@ pub(super) fn explain(
             out.put(br#"\"}"#);
         }
         #[cfg(feature = "schema")]
-        Objection::BreaksSchema => {
+        Objection::BreaksSchema(explanation) => {
             use crate::json::Value;
             let schema = entry.tool(options).and_then(|tool| tool.input_schema());
             let input = Value::trusted(entry.input(view).trim_ascii());
             out.put(b"the input does not fit the tool's schema. Mend it and call again.\\n");
             let schema = Value::of_text(schema.unwrap_or_default());
-            crate::schema::explain(schema, input, &mut write::Escaper(out));
+            explanation.write(schema, input, &mut write::Escaper(out));
         }
     }
 }

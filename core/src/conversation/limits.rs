@@ -67,6 +67,7 @@ impl Conversation<'_> {
     }
 
     /// Counts a turn whose calls all have results, and says whether it is one repeat too many.
+    #[inline(never)] // See `advance`.
     pub(super) fn is_repeating(&mut self) -> bool {
         let (view, options) = (self.buffer.view(), self.options());
         let (mut signature, mut at) = (None::<u32>, 0);

@@ -79,7 +79,8 @@ impl Conversation<'_> {
         }
     }
 
-    /// Makes one transition, or finds the step that the machine waits on.
+    /// Makes one transition, or finds the step that the machine waits on. The larger phases are not
+    /// inlined, so that a small stack holds the locals of only one.
     fn advance(&mut self) -> Option<Step> {
         if let Some(abort) = self.next_abort() {
             return Some(Step::Abort(abort));
@@ -113,6 +114,7 @@ impl Conversation<'_> {
         }
     }
 
+    #[inline(never)]
     fn when_ready(&mut self) -> Option<Step> {
         if !self.has_request() {
             // An edit has taken away what was to be sent.
@@ -140,6 +142,7 @@ impl Conversation<'_> {
         None
     }
 
+    #[inline(never)]
     fn when_in_flight(&mut self) -> Option<Step> {
         let patience = self.idle_timeout_ms().into();
         let until = *self.flight.timer.get_or_insert(self.now.saturating_add(patience));
@@ -151,6 +154,7 @@ impl Conversation<'_> {
         None
     }
 
+    #[inline(never)]
     fn when_calling(&mut self) -> Option<Step> {
         if let Some(step) = self.vet_calls().or_else(|| self.hand_out()) {
             return Some(step);

@@ -107,9 +107,7 @@ impl<'a> Conversation<'a> {
 
     /// Brings the history up to date, and starts a new attempt.
     pub(super) fn prepare_request(&mut self) -> Attempt {
-        for region in [Region::Notes, Region::Answer, Region::Original] {
-            self.buffer.clear(region);
-        }
+        self.buffer.clear_each(&[Region::Notes, Region::Answer, Region::Original]);
         let capacity = self.buffer.capacity();
         if self.buffer.room() < capacity / 4 {
             self.make_room(capacity / 2);

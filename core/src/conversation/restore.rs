@@ -84,13 +84,14 @@ impl Conversation<'_> {
 
     /// As [`restore`](Self::restore), in place. After an error, the conversation is of no use.
     #[doc(hidden)]
+    #[inline(never)] // It runs once, and its locals should not stay in the frame of a main loop.
     pub fn load_snapshot(&mut self, snapshot: &[u8]) -> Result<(), Error> {
         Cause::NotEmpty.unless(self.buffer.used() == 0)?;
         let sections = sections(snapshot)?;
         let dialect = named(sections, section::DIALECT, Dialect::from_name)?.ok_or(INCONSISTENT)?;
         Cause::OtherDialect.unless(dialect == self.dialect())?;
         self.load_prefix(sections)?;
-        for (tag, region) in REGIONS {
+        for &(tag, region) in &REGIONS {
             let bytes = records::find(sections, tag);
             Cause::Inconsistent.unless(match region {
                 Region::Notes => records::are_whole(bytes),

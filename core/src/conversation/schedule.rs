@@ -14,6 +14,7 @@ const EAGER_CALLS: usize = u32::BITS as usize;
 
 impl Conversation<'_> {
     /// The next call that may start, or the checkpoint that must come first.
+    #[inline(never)] // See `advance`.
     pub(super) fn hand_out(&mut self) -> Option<Step> {
         if self.calls.starting == 0 {
             self.mark_startable();
@@ -195,6 +196,7 @@ impl Conversation<'_> {
         }
     }
 
+    #[inline(never)] // See `advance`.
     pub(super) fn on_call_deadline(&mut self) {
         self.calls.deadline = None;
         let mut is_stuck = false;

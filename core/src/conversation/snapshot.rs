@@ -118,7 +118,7 @@ impl Conversation<'_> {
         section(section::DIALECT, self.dialect().as_str().as_bytes());
         section(section::STOP, stop.map_or("", |stop| stop.as_str()).as_bytes());
         section(section::FAILURE, failure.map_or("", |failure| failure.kind.as_str()).as_bytes());
-        for (tag, region) in REGIONS {
+        for &(tag, region) in &REGIONS {
             match region {
                 Region::History => section(tag, self.committed()),
                 Region::Carried | Region::Queue | Region::Late => {

@@ -17,7 +17,7 @@ pub(super) enum Objection {
     Unavailable,
     InvalidJson,
     #[cfg(feature = "schema")]
-    BreaksSchema,
+    BreaksSchema(crate::schema::Explanation),
 }
 
 /// The start of an input that was not a JSON object.
@@ -41,10 +41,10 @@ pub(super) fn objection(entry: &Entry, view: View, options: &Options) -> Option<
         return Some(Objection::InvalidJson);
     }
     #[cfg(feature = "schema")]
-    if let Some(schema) = tool.input_schema()
-        && crate::schema::check(Value::of_text(schema), input).is_err()
+    if let Some(schema) = tool.input_schema().map(Value::of_text)
+        && crate::schema::check(schema, input).is_err()
     {
-        return Some(Objection::BreaksSchema);
+        return Some(Objection::BreaksSchema(crate::schema::Explanation::prepare(schema, input)));
     }
     None
 }

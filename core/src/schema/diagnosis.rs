@@ -21,11 +21,28 @@ pub(super) struct Diagnosis<'a> {
     pub cut: Option<Mismatch>,
 }
 
+/// A [`Fault`] that borrows nothing.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Breach {
+    pub keyword: &'static str,
+    /// The offsets of the value in the input, and of the keyword's argument in the schema.
+    pub at: usize,
+    pub expected_at: usize,
+}
+
 /// The first fault, or the limit that the walk met before it.
-pub(super) fn first<'a>(root: Value<'a>, instance: Value<'a>) -> Result<Fault<'a>, Mismatch> {
+#[inline(never)]
+pub(super) fn first(root: Value, instance: Value) -> Result<Breach, Mismatch> {
     let mut first = None;
     let outcome = Case { root, instance }.walk(root, 0, false, false, &mut |fault| {
-        first = Some(fault);
+        let keyword = match fault.rule {
+            Rule::Keyword(keyword) => keyword.name(),
+            Rule::Nothing => "the schema",
+            Rule::Union { .. } => "the alternatives",
+            Rule::Ambiguous => "oneOf",
+        };
+        let expected_at = fault.expected.range_in(root.bytes()).start;
+        first = Some(Breach { keyword, at: fault.at, expected_at });
         Err(Mismatch::Invalid)
     });
     first.ok_or(outcome.err().unwrap_or(Mismatch::Invalid))

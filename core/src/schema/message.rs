@@ -2,7 +2,9 @@
 
 use super::Mismatch;
 use super::assertion::member_named;
-use super::diagnosis::{Diagnosis, common_tag, each_branch, fixed_value, referent, tag_value};
+use super::diagnosis::{
+    Breach, Diagnosis, common_tag, each_branch, fixed_value, referent, tag_value,
+};
 use super::vocabulary::Keyword;
 use super::walk::{Fault, Rule, value_at};
 use crate::json::string::first_char;
@@ -43,24 +45,17 @@ pub(super) fn write(root: Value, instance: Value, diagnosis: &Diagnosis, out: &m
 pub(super) fn write_briefly(
     root: Value,
     instance: Value,
-    fault: Result<Fault, Mismatch>,
+    breach: Result<Breach, Mismatch>,
     out: &mut dyn Sink,
 ) {
-    let fault = match fault {
-        Ok(fault) => fault,
+    let Breach { keyword, at, expected_at } = match breach {
+        Ok(breach) => breach,
         Err(limit) => return write_limit(limit, out),
     };
     let mut text = Text { out, root, room: usize::MAX, cut: false };
-    text.within(MAX_PATH, &mut |text| text.path(instance, fault.at));
-    text.say(": breaks ");
-    text.say(match fault.rule {
-        Rule::Keyword(keyword) => keyword.name(),
-        Rule::Nothing => "the schema",
-        Rule::Union { .. } => "anyOf",
-        Rule::Ambiguous => "oneOf",
-    });
-    text.say(" ");
-    text.within(MAX_EXPECTED, &mut |text| text.source(fault.expected.bytes()));
+    text.within(MAX_PATH, &mut |text| text.path(instance, at));
+    [": breaks ", keyword, " "].iter().for_each(|words| text.say(words));
+    text.within(MAX_EXPECTED, &mut |text| text.source(value_at(root.bytes(), expected_at).bytes()));
 }
 
 fn write_limit(limit: Mismatch, out: &mut dyn Sink) {

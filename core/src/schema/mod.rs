@@ -62,6 +62,7 @@ impl fmt::Display for Mismatch {
 impl core::error::Error for Mismatch {}
 
 /// Checks `instance` against `schema`, stopping at the first fault.
+#[inline(never)] // Its walk leaves the stack before that of an explanation comes.
 pub fn check(schema: Value, instance: Value) -> Result<(), Mismatch> {
     // Few schemas have a dialect of their own, so only a failure pays for looking.
     Walk::check(schema, instance)
@@ -73,8 +74,30 @@ pub fn check(schema: Value, instance: Value) -> Result<(), Mismatch> {
 /// Each line is one problem: its path, what was expected, and what came. Without the feature
 /// `schema-hints` there is one line, which quotes the first keyword that is broken.
 pub fn explain(schema: Value, instance: Value, out: &mut dyn Sink) {
-    if !cfg!(feature = "schema-hints") {
-        return message::write_briefly(schema, instance, diagnosis::first(schema, instance), out);
+    Explanation::prepare(schema, instance).write(schema, instance, out);
+}
+
+/// [`explain`] in two steps, so that a small stack need not hold a walk on top of a writer.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Explanation {
+    /// The faults are found as they are written.
+    Full,
+    Brief(Result<diagnosis::Breach, Mismatch>),
+}
+
+impl Explanation {
+    pub fn prepare(schema: Value, instance: Value) -> Self {
+        match cfg!(feature = "schema-hints") {
+            true => Self::Full,
+            false => Self::Brief(diagnosis::first(schema, instance)),
+        }
     }
-    message::write(schema, instance, &diagnosis::diagnose(schema, instance), out);
+
+    pub fn write(self, schema: Value, instance: Value, out: &mut dyn Sink) {
+        if let Self::Brief(breach) = self {
+            message::write_briefly(schema, instance, breach, out);
+        } else if cfg!(feature = "schema-hints") {
+            message::write(schema, instance, &diagnosis::diagnose(schema, instance), out);
+        }
+    }
 }
