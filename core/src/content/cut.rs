@@ -2,6 +2,7 @@
 
 use core::ops::Range;
 
+use crate::json::string::REPLACEMENT;
 use crate::json::{Sink, Str, write};
 
 /// Counted against the cap, so that the note fits within it.
@@ -12,15 +13,24 @@ const NOTE_ROOM: usize = 96;
 pub(crate) enum Passage<'a> {
     Plain(&'a str),
     Escaped(Str<'a>),
+    /// Not all of it is UTF-8.
+    Lossy(&'a [u8]),
 }
 
 impl Passage<'_> {
     pub fn len(self) -> usize {
         match self {
             Self::Plain(text) => text.len(),
+            _ if !cfg!(feature = "rich-content") => 0,
+            Self::Lossy(bytes) => lossy(bytes).map(str::len).sum(),
             Self::Escaped(text) => write::measure(&mut |out| text.unescape(out)),
         }
     }
+}
+
+fn lossy(bytes: &[u8]) -> impl Iterator<Item = &str> {
+    let replacement = |invalid: &[u8]| if invalid.is_empty() { "" } else { REPLACEMENT };
+    bytes.utf8_chunks().flat_map(move |chunk| [chunk.valid(), replacement(chunk.invalid())])
 }
 
 /// Writes a result's passages in order, as if they were one text with a gap in it.
@@ -57,7 +67,8 @@ impl Cutter {
         }
         match passage {
             Passage::Plain(text) => self.write_piece(out, text),
-            Passage::Escaped(_) if !cfg!(feature = "rich-content") => {}
+            _ if !cfg!(feature = "rich-content") => {}
+            Passage::Lossy(bytes) => lossy(bytes).for_each(|piece| self.write_piece(out, piece)),
             Passage::Escaped(text) if self.cuts() => {
                 text.decode(|piece| self.write_piece(out, piece));
             }

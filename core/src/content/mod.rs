@@ -4,6 +4,7 @@ pub(crate) mod browser;
 pub(crate) mod cut;
 pub(crate) mod media;
 
+use self::cut::Passage;
 use crate::error::{Cause, Error};
 use crate::json::string::is_space;
 use crate::json::{Kind, Value};
@@ -128,6 +129,8 @@ fn check_block(block: Value) -> Result<(), Error> {
 pub enum Body<'a> {
     /// Only text.
     Text(&'a str),
+    /// Only text, in which what is not UTF-8 becomes U+FFFD. Needs the feature `rich-content`.
+    Lossy(&'a [u8]),
     /// Any number of parts. Needs the feature `rich-content`.
     Parts(&'a [Content<'a>]),
 }
@@ -136,6 +139,19 @@ impl<'a> Body<'a> {
     /// Refuses parts in a build that has no code for them.
     pub(crate) fn check_built(self) -> Result<(), Error> {
         Cause::PartsNotBuilt.unless(cfg!(feature = "rich-content") || matches!(self, Self::Text(_)))
+    }
+
+    /// The text, if that is all there is, and it is not blank.
+    pub(crate) fn passage(self) -> Option<Passage<'a>> {
+        let text = match self {
+            Self::Text(text) => text,
+            Self::Lossy(bytes) if cfg!(feature = "rich-content") => match str::from_utf8(bytes) {
+                Ok(text) => text,
+                Err(_) => return Some(Passage::Lossy(bytes)),
+            },
+            _ => return None,
+        };
+        (!is_blank(text)).then_some(Passage::Plain(text))
     }
 
     /// Constantly empty without `rich-content`, so that the code for parts is not linked.

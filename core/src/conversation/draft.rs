@@ -72,9 +72,10 @@ impl<'a> Draft<'a> {
                 _ => draft.text_bytes += draft.text_len(part),
             }
         }
-        if let Body::Text(text) = output.body {
-            draft.text_bytes = text.len();
-        }
+        draft.text_bytes += match output.body {
+            Body::Text(text) => text.len(),
+            body => body.passage().map_or(0, Passage::len),
+        };
         if is_browser && draft.is_tab_action {
             browser::check_tab_action(name, state)?;
         }
@@ -129,12 +130,9 @@ impl<'a> Draft<'a> {
         let mut cutter = Cutter::new(self.text_bytes, self.cap);
         let is_list = self.has(Fate::Kept) || self.has(Fate::LeftOut);
         let is_attached = self.has(Fate::Attached);
-        let text = match self.output.body {
-            Body::Text(text) if !is_blank(text) => Some(text),
-            _ => None,
-        };
+        let text = self.output.body.passage();
         let mut content = |out: &mut dyn Sink| match text {
-            Some(text) => cutter.write(out, Passage::Plain(text)),
+            Some(text) => cutter.write(out, text),
             None if is_list => self.write_parts(Fate::Kept, b"", &mut cutter, out),
             None if is_attached => out.put(ATTACHED),
             None => out.put(EMPTY_ERROR),

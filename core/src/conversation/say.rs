@@ -4,7 +4,7 @@ use super::calls::State;
 use super::step::Mark;
 use super::{Config, Conversation};
 use crate::buffer::Region;
-use crate::content::{Body, Class, is_blank};
+use crate::content::{Body, Class};
 use crate::dialect::MARK_SLOT;
 use crate::dialect::marks::Marks;
 use crate::error::{Cause, Error};
@@ -129,7 +129,7 @@ impl<'a> Conversation<'a> {
 pub(super) fn check_message(body: Body) -> Result<Marks, Error> {
     body.check_built()?;
     let mut marks = Marks::default();
-    let mut is_empty = !matches!(body, Body::Text(text) if !is_blank(text));
+    let mut is_empty = body.passage().is_none();
     for part in body.parts() {
         part.check()?;
         let class = part.class();

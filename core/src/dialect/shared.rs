@@ -38,9 +38,9 @@ pub(super) fn write_user_with(
     body: Body,
     out: &mut dyn Sink,
 ) {
-    match body {
-        Body::Text(text) => write_user_text(&mut |out| write::escaped(out, text.as_bytes()), out),
-        Body::Parts(_) => {
+    match body.passage() {
+        Some(text) => write_user_text(&mut |out| Cutter::default().write(out, text), out),
+        None => {
             let mut separator = USER_OPEN;
             for &part in body.parts().iter().filter(|part| part.class() != Class::Blank) {
                 out.put(core::mem::replace(&mut separator, b","));
