@@ -4,6 +4,7 @@ project(toolturn LANGUAGES C)
 
 set(TOOLTURN_RUST_TARGET "" CACHE STRING "A Rust target such as thumbv7em-none-eabihf; empty for the host")
 set(TOOLTURN_CARGO_TARGET_DIR "${CMAKE_CURRENT_BINARY_DIR}/cargo" CACHE PATH "Where cargo builds")
+set(TOOLTURN_FEATURES "default" CACHE STRING "The core's features, such as toolturn/rich-content")
 find_program(TOOLTURN_CARGO cargo REQUIRED)
 
 # Small for a microcontroller, and fast for anything else.
@@ -19,6 +20,7 @@ cmake_path(NORMAL_PATH library)
 
 add_custom_target(toolturn_cargo ALL
   COMMAND "${TOOLTURN_CARGO}" rustc --locked --package toolturn-c --crate-type staticlib
+          --no-default-features "--features=${TOOLTURN_FEATURES}"
           --profile ${profile} ${target_option} --target-dir "${TOOLTURN_CARGO_TARGET_DIR}"
   WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
   BYPRODUCTS "${library}"

@@ -255,7 +255,8 @@ typedef struct toolturn_part {
   struct toolturn_str source;
 } toolturn_part;
 
-// A message or a result: `text`, unless there are parts.
+// A message or a result: `text`, unless there are parts. In `text`, and only there, bytes that
+// are not UTF-8 are taken, and become U+FFFD.
 typedef struct toolturn_content {
   struct toolturn_str text;
   const struct toolturn_part *parts;
@@ -284,6 +285,8 @@ typedef struct toolturn_tool {
   bool polls;
   bool cancellable;
   bool eager;
+  // Needs `async_tools`.
+  bool background;
   // Stays in the request, but may not run.
   bool withdrawn;
 } toolturn_tool;
@@ -301,6 +304,7 @@ typedef struct toolturn_prices {
 // describes each field.
 typedef struct toolturn_options {
   const char *model;
+  // "anthropic" or "openai-chat".
   const char *dialect;
   const char *system;
   // In place of `system`, a JSON array of text blocks.
@@ -341,6 +345,12 @@ typedef struct toolturn_options {
   bool stream;
   bool cache;
   bool disable_parallel_tool_use;
+  // For these, list the extension's beta in `betas` yourself, or for `async_tools` the `wait`
+  // tool in `tools`. docs/embedded.md names them.
+  bool async_tools;
+  bool compaction;
+  bool resumption;
+  bool threads;
 } toolturn_options;
 
 // An error in full. Its strings are constants, valid for ever.
@@ -559,6 +569,11 @@ toolturn_code toolturn_replace_result(struct toolturn_conversation *conversation
                                       struct toolturn_str id,
                                       struct toolturn_content content,
                                       uint32_t status);
+
+// Has the server summarise the history before the next request. `instructions`, unless empty,
+// replace its own. Needs the `compaction` option.
+toolturn_code toolturn_compact(struct toolturn_conversation *conversation,
+                               struct toolturn_str instructions);
 
 // Gives the next event, and returns false if there is none. Drain them after every feed, end,
 // fail and poll, or never: events that are left unread may be lost.

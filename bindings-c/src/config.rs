@@ -46,6 +46,8 @@ pub struct toolturn_tool {
     pub polls: bool,
     pub cancellable: bool,
     pub eager: bool,
+    /// Needs `async_tools`.
+    pub background: bool,
     /// Stays in the request, but may not run.
     pub withdrawn: bool,
 }
@@ -67,6 +69,7 @@ pub struct toolturn_prices {
 #[derive(Default)]
 pub struct toolturn_options {
     pub model: *const c_char,
+    /// "anthropic" or "openai-chat".
     pub dialect: *const c_char,
     pub system: *const c_char,
     /// In place of `system`, a JSON array of text blocks.
@@ -107,6 +110,12 @@ pub struct toolturn_options {
     pub stream: bool,
     pub cache: bool,
     pub disable_parallel_tool_use: bool,
+    /// For these, list the extension's beta in `betas` yourself, or for `async_tools` the `wait`
+    /// tool in `tools`. docs/embedded.md names them.
+    pub async_tools: bool,
+    pub compaction: bool,
+    pub resumption: bool,
+    pub threads: bool,
 }
 
 /// Options that have been checked.
@@ -135,7 +144,7 @@ macro_rules! copy_options {
     ($from:ident => $to:ident) => {
         copy!($from => $to: abort_grace_ms max_tokens max_turns max_repeats max_retries
             max_concurrency max_output_retries max_result_bytes max_history_bytes max_depth stream
-            cache disable_parallel_tool_use)
+            cache disable_parallel_tool_use async_tools compaction resumption threads)
     };
 }
 
@@ -238,7 +247,7 @@ impl toolturn_tool {
                 field!(self.input_schema).unwrap_or_default(),
             ),
         };
-        copy!(self => tool: strict exclusive idempotent polls cancellable eager);
+        copy!(self => tool: strict exclusive idempotent polls cancellable eager background);
         tool.extra = field!(self.extra).map_or(tool.extra, Held::from);
         tool.approval = field!(self.approval by Approval::from_name).unwrap_or(tool.approval);
         tool.timeout_ms = unless_zero(self.timeout_ms);

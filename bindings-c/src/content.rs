@@ -37,7 +37,8 @@ pub struct toolturn_part {
     pub source: toolturn_str,
 }
 
-/// A message or a result: `text`, unless there are parts.
+/// A message or a result: `text`, unless there are parts. In `text`, and only there, bytes that
+/// are not UTF-8 are taken, and become U+FFFD.
 #[repr(C)]
 pub struct toolturn_content {
     pub text: toolturn_str,
@@ -66,7 +67,10 @@ impl toolturn_part {
 impl toolturn_content {
     pub(crate) unsafe fn lend(&self, inputs: Inputs, to: &mut dyn FnMut(Body) -> Result) -> Result {
         match unsafe { memory::items(self.parts, self.part_count) }? {
-            [] => to(Body::Text(unsafe { inputs.text(self.text) }?)),
+            [] => {
+                let bytes = unsafe { inputs.bytes(self.text) }?;
+                to(str::from_utf8(bytes).map_or(Body::Lossy(bytes), Body::Text))
+            }
             parts => unsafe { lend_parts(parts, inputs, to) },
         }
     }

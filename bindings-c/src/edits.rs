@@ -73,3 +73,15 @@ pub unsafe extern "C" fn toolturn_replace_result(
         unsafe { content.lend(inputs, &mut replace) }
     })
 }
+
+/// Has the server summarise the history before the next request. `instructions`, unless empty,
+/// replace its own. Needs the `compaction` option.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn toolturn_compact(
+    conversation: Option<&mut toolturn_conversation>,
+    instructions: toolturn_str,
+) -> toolturn_code {
+    change(conversation, |machine, inputs| {
+        Ok(machine.compact(unsafe { inputs.text(instructions) }?)?)
+    })
+}

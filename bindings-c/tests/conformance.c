@@ -29,9 +29,10 @@ static bool succeeds(toolturn_code code, const toolturn_conversation *with) {
 }
 
 static const toolturn_config *make_config(const toolturn_options *wanted) {
-    size_t size = TOOLTURN_CONFIG_BYTES + wanted->tool_count * TOOLTURN_TOOL_BYTES;
+    toolturn_options whole = with_extensions(*wanted);
+    size_t size = TOOLTURN_CONFIG_BYTES + whole.tool_count * TOOLTURN_TOOL_BYTES;
     const toolturn_config *config = NULL;
-    toolturn_config_init(kept(size), size, wanted, &config, &error);
+    toolturn_config_init(kept(size), size, &whole, &config, &error);
     return config;
 }
 
@@ -237,6 +238,7 @@ static toolturn_code play(void) {
     ON("saved", toolturn_saved(c))
     ON("checkpoints", toolturn_set_checkpoints(c, flag(argument("on"))))
     ON("charge", toolturn_charge(c, usage))
+    ON("compact", toolturn_compact(c, text(argument("instructions"))))
     ON("trim", trim())
     ON("rewind", go_back())
     observe();
@@ -333,11 +335,17 @@ static toolturn_json read_compact(const char *path) {
     return (toolturn_json){{compact, len}};
 }
 
+// `platform` and `tool_changes` are all that the C library lacks.
+static bool needs_owned_options(toolturn_json scenario) {
+    const char *whole = text(scenario).ptr;
+    return strstr(whole, "\"platform\":") || strstr(whole, "\"tool_changes\":");
+}
+
 int main(int argc, char **argv) {
     size_t files = 0, steps = 0;
     for (int i = 1; i < argc; i++) {
         toolturn_json scenario = read_compact(argv[i]);
-        if (is_set(toolturn_json_get(scenario, "needs"))) {
+        if (needs_owned_options(scenario)) {
             printf("%s needs an allocator\n", argv[i]);
             continue;
         }

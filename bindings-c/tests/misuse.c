@@ -105,6 +105,7 @@ static void every_function_refuses(toolturn_conversation *c) {
     BAD(toolturn_poll(c, 0, &step));
     BAD(toolturn_say(c, hello, false, NULL));
     BAD(toolturn_cancel(c));
+    BAD(toolturn_compact(c, hello.text));
     BAD(toolturn_resume(c));
     BAD(toolturn_set_checkpoints(c, true));
     BAD(toolturn_saved(c));
@@ -142,7 +143,7 @@ static void bad_messages_change_nothing(toolturn_conversation *c) {
     BAD(toolturn_say(c, (toolturn_content){.parts = parts, .part_count = 1}, false, NULL));
     BAD(toolturn_say(c, (toolturn_content){{0}, parts, TOOLTURN_MAX_PARTS + 1}, false, NULL));
     CHECK(says(toolturn_last_error(c), "at most"));
-    BAD(toolturn_say(c, toolturn_text("\xff"), false, NULL));
+    BAD(toolturn_trim(c, 0, toolturn_cstr("\xff"), NULL));
     CHECK(toolturn_say(c, toolturn_text(NULL), false, NULL) == TOOLTURN_BAD_CONTENT);
 
     toolturn_content large = {.text = {memset(kept(MEMORY), 'x', MEMORY), MEMORY}};
@@ -200,6 +201,22 @@ static void a_conversation_survives_misuse(void) {
     CHECK(strstr(body, "\"data\":\"iVBORw==\""));
 }
 
+static void bytes_that_are_not_utf8_are_replaced(void) {
+    toolturn_conversation *c = new_conversation();
+    OK(toolturn_say(c, toolturn_text("caf\xe9\""), false, NULL));
+    uint32_t attempt = expect_step(c, TOOLTURN_STEP_SEND);
+    OK(toolturn_begin(c, attempt, 200, NULL, 0));
+    OK(toolturn_feed(c, attempt, toolturn_cstr(reply), NULL));
+    OK(toolturn_end(c, attempt));
+    toolturn_content noise = {.text = {memset(kept(MEMORY), 0xff, MEMORY), MEMORY}};
+    OK(toolturn_answer(c, expect_step(c, TOOLTURN_STEP_CALL), noise, TOOLTURN_RESULT_OK));
+
+    char *messages = memset(kept(MEMORY), 0, MEMORY);
+    toolturn_read_messages(c, 0, messages, MEMORY - 1);
+    CHECK(strstr(messages, "caf\xef\xbf\xbd\\\"") && strstr(messages, "\xef\xbf\xbd\\n[... "));
+    CHECK(!strchr(messages, 0xff) && is_set(json(messages)));
+}
+
 int main(void) {
     bad_options_are_named();
     making_needs_memory_and_pointers();
@@ -207,5 +224,6 @@ int main(void) {
     every_function_refuses(memset(kept(MEMORY), 0, MEMORY));
     every_function_refuses(memcpy(kept(MEMORY), new_conversation(), TOOLTURN_STATE_BYTES));
     a_conversation_survives_misuse();
+    bytes_that_are_not_utf8_are_replaced();
     puts("misuse passed");
 }

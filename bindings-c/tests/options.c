@@ -39,6 +39,7 @@ static void set_tool(toolturn_tool *tool, toolturn_json members) {
         FIELD(tool, polls, flag)
         FIELD(tool, cancellable, flag)
         FIELD(tool, eager, flag)
+        FIELD(tool, background, flag)
         CHECK(!"a field of a tool that this runner knows");
     }
 }
@@ -111,6 +112,10 @@ void set_options(toolturn_options *options, toolturn_json changes) {
         FIELD(options, max_depth, number)
         FIELD(options, stream, flag)
         FIELD(options, cache, flag)
+        FIELD(options, async_tools, flag)
+        FIELD(options, compaction, flag)
+        FIELD(options, resumption, flag)
+        FIELD(options, threads, flag)
         FIELD(options, disable_parallel_tool_use, flag)
         bool is_string = toolturn_json_string(value, NULL);
         if (toolturn_is(key.raw, "system")) {
@@ -128,4 +133,25 @@ void set_options(toolturn_options *options, toolturn_json changes) {
     if (toolturn_json_type_of(toolturn_json_get(changes, "withdrawn")) != TOOLTURN_JSON_ABSENT) {
         withdraw(options, toolturn_json_get(changes, "withdrawn"));
     }
+}
+
+toolturn_options with_extensions(toolturn_options options) {
+    const char *beta = options.compaction   ? "compact-2026-09-04"
+                       : options.resumption ? "resumption-2026-10-08"
+                       : options.threads    ? "message-threads-2026-08-12"
+                                            : NULL;
+    CHECK(!beta || !options.betas);
+    options.betas = beta ? beta : options.betas;
+
+    toolturn_tool *tools = kept((options.tool_count + 1) * sizeof *tools);
+    for (size_t i = 0; i < options.tool_count; i++) {
+        tools[i] = options.tools[i];
+        options.async_tools |= tools[i].background;
+    }
+    if (options.async_tools) {
+        const char *wait = "{\"type\":\"wait_20261101\",\"name\":\"wait\"}";
+        tools[options.tool_count++] = (toolturn_tool){.definition = wait};
+    }
+    options.tools = tools;
+    return options;
 }

@@ -8,6 +8,9 @@
 // Sets the options that a JSON object names.
 void set_options(toolturn_options *options, toolturn_json changes);
 
+// Adds the betas and the tool that the extensions in use need.
+toolturn_options with_extensions(toolturn_options options);
+
 // These write JSON, in the form that the scenarios expect.
 void write_string(FILE *out, toolturn_str plain);
 void write_usage(FILE *out, toolturn_usage usage);
