@@ -335,17 +335,19 @@ static toolturn_json read_compact(const char *path) {
     return (toolturn_json){{compact, len}};
 }
 
-// `platform` and `tool_changes` are all that the C library lacks.
-static bool needs_owned_options(toolturn_json scenario) {
+// The C library lacks `platform`, `tool_changes`, and the `repair` of imported messages.
+static bool needs_allocator(toolturn_json scenario) {
     const char *whole = text(scenario).ptr;
-    return strstr(whole, "\"platform\":") || strstr(whole, "\"tool_changes\":");
+    return is_set(toolturn_json_get(scenario, "needs")) &&
+           (strstr(whole, "\"platform\":") || strstr(whole, "\"tool_changes\":") ||
+            strstr(whole, "\"messages\":"));
 }
 
 int main(int argc, char **argv) {
     size_t files = 0, steps = 0;
     for (int i = 1; i < argc; i++) {
         toolturn_json scenario = read_compact(argv[i]);
-        if (needs_owned_options(scenario)) {
+        if (needs_allocator(scenario)) {
             printf("%s needs an allocator\n", argv[i]);
             continue;
         }

@@ -217,6 +217,18 @@ static void bytes_that_are_not_utf8_are_replaced(void) {
     CHECK(!strchr(messages, 0xff) && is_set(json(messages)));
 }
 
+static void an_imported_call_with_no_result_is_closed(void) {
+    toolturn_conversation *c = new_conversation();
+    const char *messages =
+        "[{\"role\":\"user\",\"content\":\"Hi\"},{\"role\":\"assistant\","
+        "\"content\":[{\"type\":\"tool_use\",\"id\":\"a\",\"name\":\"echo\",\"input\":{}}]}]";
+    OK(toolturn_import(c, toolturn_cstr(messages)));
+    OK(toolturn_resume(c));
+    char body[1024] = "";
+    toolturn_read_body(c, expect_step(c, TOOLTURN_STEP_SEND), 0, body, sizeof body - 1);
+    CHECK(strstr(body, "\"tool_use_id\":\"a\",\"is_error\":true,\"content\":\"Interrupted"));
+}
+
 int main(void) {
     bad_options_are_named();
     making_needs_memory_and_pointers();
@@ -225,5 +237,6 @@ int main(void) {
     every_function_refuses(memcpy(kept(MEMORY), new_conversation(), TOOLTURN_STATE_BYTES));
     a_conversation_survives_misuse();
     bytes_that_are_not_utf8_are_replaced();
+    an_imported_call_with_no_result_is_closed();
     puts("misuse passed");
 }
