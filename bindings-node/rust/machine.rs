@@ -73,8 +73,16 @@ export! {
         open(setup, &|config| Conversation::restore(config, snapshot))
     }
 
+    /// A page's module leaves the repair to the page, since it would be a third of the download.
     fn from_messages(setup: u32, messages: String) -> u32 {
-        open(setup, &|config| Conversation::from_messages(config, messages.as_bytes()))
+        open(setup, &|config| {
+            if cfg!(feature = "review") {
+                return Conversation::from_messages(config, messages.as_bytes());
+            }
+            let mut conversation = Conversation::new(config)?;
+            conversation.load_messages(messages.as_bytes())?;
+            Ok(conversation)
+        })
     }
 
     fn free_session(session: u32) -> () {
@@ -137,6 +145,10 @@ export! {
 
     fn trim(session: u32, keep: u32, summary: Option<String>) -> bool {
         Ok(with(session, |it| it.trim(keep as usize, summary.as_deref()))?)
+    }
+
+    fn compact(session: u32, instructions: String) -> () {
+        Ok(with(session, |it| it.compact(&instructions))?)
     }
 
     fn rewind(session: u32, mark: u32) -> String {

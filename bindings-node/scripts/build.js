@@ -42,6 +42,14 @@ function compile(command, ...flags) {
   return files.findLast((file) => /\.(so|dylib|dll|wasm)$/.test(file)) ?? "";
 }
 
+/** @param {string} name @param {string} features @param {string} runtime @param {string} folder */
+function buildWasm(name, features, runtime, folder) {
+  const target = ["--profile", "wasm", "--target", "wasm32-unknown-unknown", "--no-default-features"];
+  const library = compile(process.env["WASM_CARGO"] ?? cargo, ...target, "--features", features);
+  const lean = ["--no-typescript", "--remove-name-section", "--remove-producers-section"];
+  run("wasm-bindgen", library, ...lean, "--target", runtime, "--out-dir", folder, "--out-name", `${name}-wasm`);
+}
+
 const parts = {
   addon() {
     const library = compile(cargo, "--release", "--", "-C", "strip=symbols");
@@ -53,20 +61,8 @@ const parts = {
   },
 
   wasm() {
-    const target = ["--profile", "wasm", "--target", "wasm32-unknown-unknown", "--no-default-features"];
-    for (const name of MODULES) {
-      const library = compile(process.env["WASM_CARGO"] ?? cargo, ...target, "--features", name);
-      const flags = [
-        library,
-        "--no-typescript",
-        "--remove-name-section",
-        "--remove-producers-section",
-        "--out-name",
-        `${name}-wasm`,
-      ];
-      run("wasm-bindgen", ...flags, "--target", "nodejs", "--out-dir", "dist/node/engine");
-      run("wasm-bindgen", ...flags, "--target", "web", "--out-dir", "dist/web/engine");
-    }
+    for (const name of MODULES) buildWasm(name, name, "web", "dist/web/engine");
+    buildWasm("all", MODULES.join(), "nodejs", "dist/node/engine");
   },
 
   js() {
@@ -85,7 +81,7 @@ const parts = {
 
 /** The modules that `src/engine/*.d.ts` declares. @param {string} name */
 function writeLoaders(name) {
-  write(`dist/node/engine/${name}.js`, `exports.${name} = require("./node.js").load("${name}");\n`);
+  write(`dist/node/engine/${name}.js`, `exports.${name} = require("./node.js").engine;\n`);
   write(`dist/web/engine/${name}.js`, `export { default as ${name} } from "#start/${name}";\n`);
   const starts = {
     fetch: "await wasm.default();",

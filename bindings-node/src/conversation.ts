@@ -130,6 +130,12 @@ export class Conversation {
     return machine.trim(this.#input(), keep, summary);
   }
 
+  /** Has the server summarise the history before the next request. Needs the `compaction` option. */
+  compact(instructions = ""): void {
+    requireType(instructions, "string", "the instructions");
+    machine.compact(this.#input(), instructions);
+  }
+
   /** Removes a user message and all that follows, and returns the calls there that ran, or may have. */
   rewind(mark: number): ForgottenCall[] {
     requireType(mark, "number", "a mark");

@@ -14,6 +14,7 @@ export interface ResponseLike {
 export interface RequestLike {
   method: "POST";
   headers: Record<string, string>;
+  /** From 128 KiB on it is lent until the response has ended, and may be empty after: copy it to keep it. */
   body: Uint8Array<ArrayBuffer>;
   signal: AbortSignal;
   redirect: "manual";

@@ -1,5 +1,6 @@
 /** One attempt's trip over the network. */
 
+import type { Bodies } from "./bodies.js";
 import type { ResponseLike, Transport } from "./endpoint.js";
 import { machine } from "./engine/machine.js";
 import { messageOf } from "./errors.js";
@@ -8,11 +9,9 @@ import { encodeHeaders, type SendStep } from "./steps.js";
 /** Browsers hide a redirect behind status 0. */
 const REDIRECT = 307;
 
-/** Node can skip the zeroing of memory that is about to be filled. */
-const allocate: (length: number) => Uint8Array<ArrayBuffer> =
-  typeof Buffer === "function" ? (length) => Buffer.allocUnsafe(length) : (length) => new Uint8Array(length);
-
+/** What an exchange needs of its run. */
 export interface Receiver {
+  readonly bodies: Bodies;
   /** Takes the events and the step that a chunk gave. */
   take(batch: string): void;
   /** Resolves when the listener is ready for more; absent if it is now. */
@@ -39,7 +38,7 @@ export class Exchange {
   async perform(session: number, step: SendStep, transport: Transport, receiver: Receiver): Promise<void> {
     const { attempt } = step;
     try {
-      const body = allocate(step.length);
+      const body = receiver.bodies.take(step.length);
       if (!machine.writeRequest(session, attempt, body)) return;
       const headers: Record<string, string> = {};
       for (const [name, value] of step.headers) headers[name] = value;
@@ -63,6 +62,7 @@ export class Exchange {
         }
         if (batch !== "") receiver.take(batch);
       }
+      if (response.status === 200) receiver.bodies.giveBack(body);
       machine.end(session, attempt);
     } catch (error) {
       if (!this.#isAborted) machine.fail(session, attempt, describe(error));

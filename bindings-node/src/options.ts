@@ -49,6 +49,12 @@ export interface Options<Output = unknown, Context = never> {
   onFull?: "stop" | "trim";
   maxHistoryBytes?: number;
   maxDepth?: number;
+  platform?: "direct" | "vertex" | "bedrock" | "bedrock-messages";
+  asyncTools?: boolean;
+  toolChanges?: boolean;
+  compaction?: boolean;
+  resumption?: boolean;
+  threads?: boolean;
 }
 
 /** The part of the options that only JavaScript can act on. */

@@ -1,5 +1,6 @@
 /** The runner: it does what the machine says until the machine is done. */
 
+import { Bodies } from "./bodies.js";
 import { type Content, encodeContent } from "./content.js";
 import { type Conversation, sessionOf } from "./conversation.js";
 import type { Transport } from "./endpoint.js";
@@ -36,6 +37,7 @@ const MAX_DELAY_MS = 2 ** 31 - 1;
 export class Run implements Scope, Receiver {
   readonly session: Session;
   readonly context: unknown;
+  readonly bodies = new Bodies();
   readonly toolErrors = new Map<string, unknown>();
 
   readonly #options: RunOptions;

@@ -32,6 +32,8 @@ export interface ToolFlags<Input = JsonObject, Context = unknown> {
   cancellable?: boolean;
   /** May start before the reply has ended. Needs `idempotent`. */
   eager?: boolean;
+  /** Lets the model go on while it runs: the model is told `running`, and gets the result later. */
+  background?: boolean;
   timeoutMs?: number;
   maxResultBytes?: number;
 }

@@ -233,3 +233,23 @@ test("one agent runs many conversations at once", async () => {
   const results = await Promise.all(Array.from({ length: 50 }, (_, context) => agent.run("Go", { context })));
   results.forEach(({ conversation }, n) => assert.equal(conversation.messages()[2].content[0].content, `for ${n}`));
 });
+
+test("Chat Completions needs only the option", async () => {
+  const dialect = "openai-chat";
+  const tools = [simple("get", () => "12:00")];
+  const { agent, model } = scripted({ dialect, replies: [calls("get"), "Noon."] }, { dialect, tools });
+  assert.equal((await agent.run("Time?")).text, "Noon.");
+  assert.equal(lastResults(model), "12:00");
+});
+
+test("a background tool lets the model go on, and its result comes late", async () => {
+  const release = gate();
+  const tools = [simple("build", () => release.opened, { background: true })];
+  const { agent, model } = scripted([calls("build"), "Started.", "Built."], { tools });
+  const onEvent = ({ stopReason }) => stopReason === "end_turn" && release.open("it works");
+  assert.equal((await agent.run("Build", { onEvent })).text, "Built.");
+  assert.deepEqual(
+    model.rawRequests.map((body) => body.includes("it works")),
+    [false, false, true],
+  );
+});

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 
-import { backend, Conversation, ToolResult, ToolturnError } from "toolturn";
+import { backend, Conversation, repair, ToolResult, ToolturnError } from "toolturn";
 
 import { parse } from "../dist/node/json.js";
 import { root } from "./support.js";
@@ -70,8 +70,12 @@ const inputs = {
   snapshot: (it) => Buffer.from(it.snapshot()).toString("hex"),
 };
 
+// A page repairs a history itself.
+const isWeb = import.meta.resolve("toolturn").includes("/dist/web/");
+const history = (messages) => (isWeb && messages ? repair(messages).messages : messages);
+
 const openers = {
-  new: (step) => new Conversation({ ...options(step.options), messages: step.messages }),
+  new: (step) => new Conversation({ ...options(step.options), messages: history(step.messages) }),
   restore: (step) => Conversation.restore(Buffer.from(step.snapshot, "hex"), options(step.options)),
 };
 

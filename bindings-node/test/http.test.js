@@ -84,15 +84,25 @@ test("a cancel closes the connection", async (t) => {
   assert.equal((await ended).name, "AbortError");
 });
 
-test("a transport may keep a request, and answer with a Node stream", async () => {
-  const model = new ScriptedModel([calls("get"), "Hi."]);
-  const bodies = [];
+/** A transport that keeps each body, and answers with a Node stream. */
+async function keptBodies(prompt) {
+  const model = new ScriptedModel([calls("get"), calls("get"), "Hi."]);
+  const kept = [];
   const fetch = (_, { body }) => {
-    bodies.push(body);
+    kept.push(body);
     const { status, headers, chunks } = model.respond(body);
     return { status, headers, body: Readable.from(chunks) };
   };
-  const agent = new Agent({ model: "m", fetch, tools: [simple("get", () => "x")] });
-  assert.equal((await agent.run("long ".repeat(50_000))).text, "Hi.");
-  assert.deepEqual(bodies.map(String), model.rawRequests);
+  assert.equal((await new Agent({ model: "m", fetch, tools: [simple("get", () => "x")] }).run(prompt)).text, "Hi.");
+  return { kept, sent: model.rawRequests };
+}
+
+test("a transport may keep a small body", async () => {
+  const { kept, sent } = await keptBodies("Hi");
+  assert.deepEqual(kept.map(String), sent);
+});
+
+test("a large body that was kept becomes empty, and never another request", async () => {
+  const { kept, sent } = await keptBodies("long ".repeat(50_000));
+  assert.deepEqual([kept[0].length, kept[1].length, String(kept[2])], [0, 0, sent[2]]);
 });

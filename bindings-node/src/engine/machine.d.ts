@@ -28,6 +28,7 @@ export const machine: {
   configure(session: Handle, changes: string): void;
   charge(session: Handle, input: number, output: number, cacheRead: number, cacheWrite: number, cost?: number): void;
   trim(session: Handle, keep: number, summary?: string): boolean;
+  compact(session: Handle, instructions: string): void;
   rewind(session: Handle, mark: number): string;
   replaceResult(session: Handle, id: string, ...output: Output): void;
 

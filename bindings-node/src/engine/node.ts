@@ -15,14 +15,13 @@ function loadAddon(): object | undefined {
   }
 }
 
-const addon = loadAddon();
-
-export function load(module: string): object {
-  if (addon) return addon;
+function loadWasm(): object {
   try {
-    return adopt(require(`./${module}-wasm.js`) as object, "wasm");
+    return adopt(require("./all-wasm.js") as object, "wasm");
   } catch (cause) {
     const platform = `${process.platform}-${process.arch}`;
     throw new Error(`this build of toolturn has no addon that loads on ${platform}, and no wasm`, { cause });
   }
 }
+
+export const engine = loadAddon() ?? loadWasm();
