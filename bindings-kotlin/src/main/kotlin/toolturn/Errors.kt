@@ -1,0 +1,29 @@
+package toolturn
+
+import toolturn.ffi.FfiException
+
+/**
+ * Something could not be done, and nothing has changed.
+ *
+ * @property code The stable code, such as `bad_option`, the same in every language.
+ */
+open class ToolturnException(val code: String, message: String) : RuntimeException(message)
+
+/** A run ended without an answer. The conversation in [result] can go on. */
+class Stopped(val result: RunResult) : ToolturnException("stopped", result.toString())
+
+/** What a tool throws to tell the model what to do differently. */
+class ToolError(message: String, cause: Throwable? = null) : RuntimeException(message, cause)
+
+/** Calls into the core, and gives its errors their public type. */
+internal inline fun <T> core(call: () -> T): T = try {
+    call()
+} catch (error: FfiException.Refused) {
+    throw ToolturnException(error.code, error.reason)
+}
+
+/** A count for the core, which takes no negative ones. */
+internal fun Int.unsigned(name: String): UInt =
+    if (this >= 0) toUInt() else throw ToolturnException("bad_option", "`$name` is out of range: $this")
+
+internal val Throwable.reason: String get() = message ?: javaClass.simpleName
