@@ -213,8 +213,10 @@ impl Conversation<'_> {
             self.index.awaits_reply = stop.is_none() || (is_cut && !is_stored);
         }
         self.count_turn();
+        // The attempt is over, so stopping now must not void it.
+        self.phase = Phase::Ready;
         match stop {
-            None if ending == Ending::Pause && !has_calls => self.phase = Phase::Ready,
+            None if ending == Ending::Pause && !has_calls => {}
             None => match self.exhausted() {
                 Some(limit) => self.stop(limit),
                 None => self.phase = Phase::Calling,
@@ -230,9 +232,7 @@ impl Conversation<'_> {
 
     fn on_answer(&mut self, stop: Stop) {
         if self.buffer.len(Region::Queue) > 0 {
-            self.index.starts_turn = true;
-            self.phase = Phase::Ready;
-            return;
+            return self.index.starts_turn = true;
         }
         if self.has_late_results() || self.is_idle_on_jobs() {
             return self.phase = Phase::Calling;
@@ -240,7 +240,7 @@ impl Conversation<'_> {
         #[cfg(feature = "output")]
         match self.check_output() {
             Ok(true) => {}
-            Ok(false) => return self.phase = Phase::Ready,
+            Ok(false) => return,
             Err(fault) => return self.give_up(fault),
         }
         self.stop(stop);

@@ -13,5 +13,6 @@ mod properties;
 mod replies;
 mod requests;
 mod results;
+mod seams;
 mod snapshots;
 mod streams;

@@ -1,0 +1,15 @@
+//! Where two features meet: an input that comes at an awkward moment, or an edit beside open work.
+
+use serde_json::json;
+use toolturn::{Abort, Content, Conversation, Step, Stop};
+
+use crate::harness::{Host, JSON, SSE, assert_says, call, options, tool};
+
+#[test]
+fn the_last_answer_that_breaks_the_output_schema_is_kept_and_billed_once() {
+    let mut host = Host::asked(json!({"output": {"type": "object"}, "max_output_retries": 0}));
+    host.reply(json!({"text": "No JSON.", "usage": {"output_tokens": 7}}));
+    assert_eq!(host.step(), Step::Done(Stop::Error));
+    assert_eq!((host.usage().output_tokens, host.history().len()), (7, 2));
+    assert_eq!((host.text().as_str(), host.events_of("discard").len()), ("No JSON.", 0));
+}
