@@ -50,7 +50,7 @@ impl Phase {
     }
 
     pub fn awaits_host(self) -> bool {
-        matches!(self, Self::Stopped(stop) if stop.awaits_host())
+        matches!(self, Self::Stopping(stop) | Self::Stopped(stop) if stop.awaits_host())
     }
 }
 
@@ -287,8 +287,7 @@ impl Conversation<'_> {
     /// Stops the run now. Finished results are kept, running calls are aborted, and calls that have
     /// not started wait for [`resume`](Self::resume). With no run under way it does nothing.
     pub fn cancel(&mut self) {
-        let waits = matches!(self.phase, Phase::Stopping(stop) if stop.awaits_host());
-        if self.phase.is_running() || self.phase.awaits_host() || waits {
+        if self.phase.is_running() || self.phase.awaits_host() {
             self.trouble = None;
             self.halt(Stop::Cancelled);
             self.suspend_open_calls();
@@ -316,14 +315,13 @@ impl Conversation<'_> {
 
     /// A user message has been queued.
     pub(super) fn on_message(&mut self, interrupt: bool) {
-        if let (Phase::Stopping(stop), 0) = (self.phase, self.calls.running) {
-            self.phase = Phase::Stopped(stop);
-        }
-        if matches!(self.phase, Phase::Idle | Phase::Stopped(_)) && !self.phase.awaits_host() {
+        if !self.phase.is_running() && !self.phase.awaits_host() {
             self.close_open_calls();
             self.forget_pause();
             self.index.starts_turn = true;
-            self.start_run();
+            if self.calls.running == 0 {
+                self.start_run();
+            }
         } else if interrupt && self.phase == Phase::InFlight {
             self.flight.is_interrupted = true;
         } else {
@@ -337,8 +335,7 @@ impl Conversation<'_> {
     /// The host has decided on a call, or answered one.
     pub(super) fn on_decision(&mut self) {
         self.revision += 1;
-        if matches!(self.phase, Phase::Stopping(stop) | Phase::Stopped(stop) if stop.awaits_host())
-        {
+        if self.phase.awaits_host() {
             self.start_run();
         }
     }

@@ -13,3 +13,17 @@ fn the_last_answer_that_breaks_the_output_schema_is_kept_and_billed_once() {
     assert_eq!((host.usage().output_tokens, host.history().len()), (7, 2));
     assert_eq!((host.text().as_str(), host.events_of("discard").len()), ("No JSON.", 0));
 }
+
+#[test]
+fn a_message_while_a_cancelled_tool_is_stopping_closes_the_calls_that_never_started() {
+    let mut host = Host::asked(json!({"max_concurrency": 1}));
+    host.reply(json!({"calls": [call("read", "a"), call("write", "b")]}));
+    let running = host.calls()[0];
+    host.cancel();
+    host.say("Do not write.").unwrap();
+    assert_eq!(host.step(), Step::Abort(Abort::Call(running)));
+    host.aborted(running).unwrap();
+    assert_eq!(host.done(), Stop::Cancelled);
+    host.resume().unwrap();
+    assert_says(&host.sent_results()[1]["content"], "never started");
+}
