@@ -54,6 +54,17 @@ impl Phase {
     }
 }
 
+/// A runner's hold on the conversation. It reports one stop and one usage, so input from elsewhere
+/// may prolong its run but not start another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "serde"), allow(dead_code, reason = "only `host` makes a claim"))]
+pub(crate) enum Claim {
+    None,
+    Running,
+    /// It has been given its `Done`.
+    Over,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Checkpoints {
     are_on: bool,
@@ -319,7 +330,9 @@ impl Conversation<'_> {
             self.close_open_calls();
             self.forget_pause();
             self.index.starts_turn = true;
-            if self.calls.running == 0 {
+            let must_stop = self.has_claim(Claim::Running)
+                && matches!(self.phase, Phase::Stopping(stop) | Phase::Stopped(stop) if !stop.is_answer());
+            if self.calls.running == 0 && !must_stop {
                 self.start_run();
             }
         } else if interrupt && self.phase == Phase::InFlight {
@@ -340,8 +353,17 @@ impl Conversation<'_> {
         }
     }
 
+    fn has_claim(&self, claim: Claim) -> bool {
+        cfg!(feature = "serde") && self.claim == claim
+    }
+
     fn start_run(&mut self) {
-        self.renew_allowance();
+        if self.has_claim(Claim::Over) {
+            return;
+        }
+        if !self.has_claim(Claim::Running) {
+            self.renew_allowance();
+        }
         self.trouble = None;
         self.revision += 1;
         self.phase = if self.calls.unsettled > 0 || self.is_idle_on_jobs() {

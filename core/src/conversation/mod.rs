@@ -38,6 +38,7 @@ pub use edits::Forgotten;
 pub use events::Event;
 #[cfg(feature = "alloc")]
 pub use ledger::{RequestUsage, ToolUsage};
+pub(crate) use machine::Claim;
 pub use preview::{Path, PathStep};
 pub use request::Request;
 pub use step::{Abort, Attempt, Call, CallInfo, CallState, Mark, Outcome, Step, Stop};
@@ -72,6 +73,7 @@ pub struct Conversation<'a> {
     ids: Ids,
     index: index::Index,
     phase: machine::Phase,
+    pub(crate) claim: Claim,
     checkpoints: machine::Checkpoints,
     run: limits::Run,
     flight: receive::Flight,
@@ -118,6 +120,7 @@ impl<'a> Conversation<'a> {
             ids: Ids::default(),
             index: index::Index::default(),
             phase: machine::Phase::Idle,
+            claim: Claim::None,
             checkpoints: machine::Checkpoints::default(),
             run: limits::Run::default(),
             calls: calls::Calls::default(),

@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use core::ops::{Deref, DerefMut};
 
 use super::{Config, Endpoint, Error, Event, Forgotten, RunResult};
+use crate::conversation::Claim;
 use crate::error::Cause;
 use crate::history::{self, Format};
 use crate::json::{Kind, Value};
@@ -112,6 +113,7 @@ impl Conversation {
         self.machine.set_checkpoints(settings.checkpoints);
         self.events.clear();
         self.run = Some(settings);
+        self.machine.claim = Claim::Running;
         Ok(())
     }
 
@@ -122,9 +124,12 @@ impl Conversation {
     pub fn end_run(&mut self) -> Option<RunResult> {
         self.run.take()?;
         self.machine.set_checkpoints(false);
-        if self.machine.stopped().is_some() {
-            return None;
-        }
+        let result = if self.machine.stopped().is_some() { None } else { self.cut_run_short() };
+        self.machine.claim = Claim::None;
+        result
+    }
+
+    fn cut_run_short(&mut self) -> Option<RunResult> {
         self.machine.cancel();
         let running: Vec<Call> = self.machine.pending().map(|call| call.call).collect();
         for call in running {
@@ -156,6 +161,9 @@ impl Conversation {
     /// See [`crate::Conversation::poll`].
     pub fn poll(&mut self, now_ms: u64) -> Step {
         let step = self.machine.poll(now_ms);
+        if matches!(step, Step::Done(_)) && self.run.is_some() {
+            self.machine.claim = Claim::Over;
+        }
         self.gather();
         step
     }

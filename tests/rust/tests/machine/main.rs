@@ -13,6 +13,7 @@ mod properties;
 mod replies;
 mod requests;
 mod results;
+mod runs;
 mod seams;
 mod snapshots;
 mod streams;
