@@ -111,6 +111,11 @@ impl Conversation<'_> {
             return Some(self.wait(None));
         }
         match self.phase {
+            // An edit has taken the run away, and its runner still needs a stop.
+            Phase::Idle if self.has_claim(Claim::Running) || self.has_claim(Claim::Over) => {
+                self.stop(Stop::Cancelled);
+                None
+            }
             Phase::Idle => Some(Step::Wait(None)),
             Phase::Ready => self.when_ready(),
             Phase::Backoff => self.when_backing_off(),

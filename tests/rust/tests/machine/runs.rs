@@ -72,3 +72,12 @@ fn input_between_done_and_the_end_of_the_run_waits_for_the_next_run() {
         (Step::Call(call), 0)
     );
 }
+
+#[test]
+fn a_rewind_that_leaves_nothing_to_send_ends_the_run() {
+    let [mut polled, mut left] = [(); 2].map(|()| started(&config(json!({}))));
+    polled.rewind(Mark(0)).unwrap();
+    assert_eq!(polled.poll(0), Step::Done(Stop::Cancelled));
+    left.rewind(Mark(0)).unwrap();
+    assert_eq!(left.end_run().unwrap().stop, Stop::Cancelled);
+}
