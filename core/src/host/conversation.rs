@@ -122,10 +122,12 @@ impl Conversation {
     ///
     /// Returns how the run ended, as [`result`](Self::result) does, only if it ended here.
     pub fn end_run(&mut self) -> Option<RunResult> {
-        self.run.take()?;
+        let run = self.run.take()?;
         self.machine.set_checkpoints(false);
         let result = if self.machine.stopped().is_some() { None } else { self.cut_run_short() };
         self.machine.claim = Claim::None;
+        // What nobody listened to must not reach the listener of a later run.
+        while !run.events && self.machine.next_event().is_some() {}
         result
     }
 

@@ -81,3 +81,17 @@ fn a_rewind_that_leaves_nothing_to_send_ends_the_run() {
     left.rewind(Mark(0)).unwrap();
     assert_eq!(left.end_run().unwrap().stop, Stop::Cancelled);
 }
+
+#[test]
+fn a_listener_hears_nothing_of_an_earlier_run() {
+    let config = config(json!({}));
+    let mut conversation = started(&config);
+    reply(&mut conversation, true);
+    conversation.poll(0);
+    conversation.end_run();
+    let mut settings = RunSettings::default();
+    settings.events = true;
+    conversation.start_run(&config, None, settings).unwrap();
+    assert_eq!(conversation.poll(0), Step::Done(Stop::NeedsApproval));
+    assert_eq!(conversation.take_events().count(), 0);
+}
