@@ -231,6 +231,7 @@ impl Conversation<'_> {
         self.count_turn();
         // The attempt is over, so stopping now must not void it.
         self.phase = Phase::Ready;
+        self.apply_next_config();
         match stop {
             None if ending == Ending::Pause && !has_calls => {}
             None => match self.exhausted() {

@@ -122,6 +122,7 @@ impl Conversation<'_> {
             || self.calls.are_sent
             || self.flight.reply.has_void_calls
             || self.flight.is_interrupted
+            || self.next_config.is_some()
         {
             return None;
         }

@@ -27,3 +27,28 @@ fn a_message_while_a_cancelled_tool_is_stopping_closes_the_calls_that_never_star
     host.resume().unwrap();
     assert_says(&host.sent_results()[1]["content"], "never started");
 }
+
+/// A host with a whole call of the eager tool `read`, in a reply whose last chunks it also gives.
+fn in_mid_reply(changes: serde_json::Value) -> (Host, Vec<u8>) {
+    let eager = json!({"tools": [tool("read", json!({"eager": true, "idempotent": true}))]});
+    let mut host = Host::asked(crate::harness::merged(eager, changes));
+    host.send();
+    let chunks = host.script(&json!({"calls": [call("read", "a")]})).chunks;
+    let (early, late) = chunks.split_at(chunks.len() - 2);
+    host.start_response(200, SSE);
+    early.iter().for_each(|chunk| host.push(chunk));
+    (host, late.concat())
+}
+
+#[test]
+fn policy_that_changes_in_mid_reply_applies_to_that_reply() {
+    let guarded = json!({"eager": true, "idempotent": true, "approval": true});
+    for max_turns in [1, 10] {
+        let (mut host, rest) = in_mid_reply(json!({"max_turns": max_turns}));
+        host.configure(options(json!({"tools": [tool("read", guarded.clone())]}))).unwrap();
+        assert_eq!(host.calls(), []);
+        host.push(&rest);
+        host.finish();
+        assert_eq!(host.done(), Stop::NeedsApproval);
+    }
+}
