@@ -235,7 +235,7 @@ impl Conversation<'_> {
         match stop {
             None if ending == Ending::Pause && !has_calls => {}
             None => match self.exhausted() {
-                Some(limit) => self.stop(limit),
+                Some(limit) => self.halt(limit),
                 None => self.phase = Phase::Calling,
             },
             Some(stop) if stop.is_answer() => self.on_answer(stop),

@@ -52,3 +52,14 @@ fn policy_that_changes_in_mid_reply_applies_to_that_reply() {
         assert_eq!(host.done(), Stop::NeedsApproval);
     }
 }
+
+#[test]
+fn an_eager_call_is_aborted_when_its_reply_spends_the_budget() {
+    let (mut host, rest) = in_mid_reply(json!({"token_budget": 1}));
+    let early = host.calls()[0];
+    host.push(&rest);
+    host.finish();
+    assert_eq!(host.step(), Step::Abort(Abort::Call(early)));
+    host.aborted(early).unwrap();
+    assert_eq!(host.done(), Stop::TokenBudget);
+}
