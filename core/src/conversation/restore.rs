@@ -103,7 +103,10 @@ impl Conversation<'_> {
                 Region::Original => true,
                 _ => is_stored_list(bytes),
             })?;
-            self.buffer.push(region, bytes)?;
+            // Results take the room that their calls hold back, so they come with those.
+            if region != Region::Results {
+                self.buffer.push(region, bytes)?;
+            }
         }
         let jobs = records::find(sections, section::JOBS);
         let has_jobs = !jobs.is_empty() || self.buffer.len(Region::Late) > 0;
@@ -113,7 +116,7 @@ impl Conversation<'_> {
             ErrorCode::OutOfSpace => error,
             _ => INCONSISTENT,
         })?;
-        self.load_calls(records::find(sections, section::CALLS), &survey)?;
+        self.load_calls(sections, &survey)?;
         self.load_counts(sections, &survey)?;
         Cause::NeedsWaitTool.unless(self.config.has_wait_tool || !survey.has_running)?;
         Cause::OptionMarks.unless(self.allows_marks(self.index.marks))
@@ -138,8 +141,9 @@ impl Conversation<'_> {
         Ok(())
     }
 
-    fn load_calls(&mut self, stored: &[u8], survey: &Survey) -> Result<(), Error> {
-        let (calls, rest) = stored.as_chunks::<CALL>();
+    fn load_calls(&mut self, sections: &[u8], survey: &Survey) -> Result<(), Error> {
+        let (calls, rest) = records::find(sections, section::CALLS).as_chunks::<CALL>();
+        let results = records::find(sections, section::RESULTS);
         Cause::Inconsistent.unless(rest.is_empty() && calls.len() == survey.unanswered)?;
         self.bind_calls(self.index.reply.clone(), None)?;
         Cause::Inconsistent.unless(self.calls.len == calls.len())?;
@@ -155,7 +159,7 @@ impl Conversation<'_> {
             self.buffer.reserved += entry.reserve();
             let view = self.buffer.view();
             let result =
-                view.slice(Region::Results, at..at.saturating_add(entry.result_len as usize));
+                results.get(at..at.saturating_add(entry.result_len as usize)).unwrap_or_default();
             at = at.saturating_add(entry.result_len as usize);
             let is_own =
                 |part| matches!(part, Part::Result { id, .. } if id.raw() == entry.id(view));
@@ -169,7 +173,8 @@ impl Conversation<'_> {
             self.update(&entry);
         }
         let has_stray_attachments = at == 0 && self.buffer.len(Region::Attachments) > 0;
-        Cause::Inconsistent.unless(at == self.buffer.len(Region::Results) && !has_stray_attachments)
+        Cause::Inconsistent.unless(at == results.len() && !has_stray_attachments)?;
+        Ok(self.buffer.push(Region::Results, results)?)
     }
 
     fn load_counts(&mut self, sections: &[u8], survey: &Survey) -> Result<(), Error> {

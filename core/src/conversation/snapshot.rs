@@ -24,6 +24,7 @@ pub(super) mod section {
     pub const COUNTS: u8 = 4;
     pub const PREFIX: u8 = 5;
     pub const CALLS: u8 = 6;
+    pub const RESULTS: u8 = 9;
     pub const JOBS: u8 = 16;
     pub const LAST: u8 = 16;
 }
@@ -31,7 +32,7 @@ pub(super) mod section {
 pub(super) const REGIONS: [(u8, Region); 9] = [
     (7, Region::Carried),
     (8, Region::History),
-    (9, Region::Results),
+    (section::RESULTS, Region::Results),
     (10, Region::Attachments),
     (11, Region::Queue),
     (12, Region::Original),

@@ -63,3 +63,15 @@ fn an_eager_call_is_aborted_when_its_reply_spends_the_budget() {
     host.aborted(early).unwrap();
     assert_eq!(host.done(), Stop::TokenBudget);
 }
+
+#[test]
+fn a_full_buffer_restores_into_one_of_its_own_size() {
+    let calls: Vec<_> = (0..20).map(|n| call("read", &format!("c{n}"))).collect();
+    let mut host = Host::asked(json!({}));
+    host.reply(json!({"calls": calls}));
+    host.cancel();
+    let (options, mut buffer) = (options(json!({})), vec![0; host.bytes_used()]);
+    let restored =
+        Conversation::with_buffer(&options, &mut buffer).unwrap().restore(&host.snapshot());
+    assert_eq!(restored.unwrap().messages(), host.messages());
+}
