@@ -55,6 +55,7 @@ impl Conversation<'_> {
 
     /// The reply is whole but cannot be kept. Its text stays readable.
     pub(super) fn drop_reply(&mut self) {
+        self.flight.forces_next |= self.index.is_choice_forced;
         self.set_reply_aside();
         self.roll_back();
     }

@@ -75,3 +75,12 @@ fn a_full_buffer_restores_into_one_of_its_own_size() {
         Conversation::with_buffer(&options, &mut buffer).unwrap().restore(&host.snapshot());
     assert_eq!(restored.unwrap().messages(), host.messages());
 }
+
+#[test]
+fn a_forced_choice_outlasts_a_reply_that_is_dropped() {
+    let mut host = Host::asked(json!({"tool_choice": "any"}));
+    host.reply(json!({"calls": [call("read", "a")], "stop_reason": "max_tokens"}));
+    assert_eq!(host.done(), Stop::MaxTokens);
+    host.resume().unwrap();
+    assert_eq!(host.send()["tool_choice"]["type"], "any");
+}
