@@ -243,6 +243,7 @@ impl Conversation<'_> {
             self.close(self.entry(index), Outcome::Interrupted);
         }
         self.index.open_server_calls = survey.open_server_calls;
+        self.index.is_choice_forced = survey.last_role == Some(Role::User);
         self.index.awaits_reply = survey.unanswered + survey.open_server_calls > 0
             || (survey.user_messages > 0 && survey.last_role != Some(Role::Assistant));
         Ok(())

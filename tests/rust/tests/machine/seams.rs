@@ -84,3 +84,11 @@ fn a_forced_choice_outlasts_a_reply_that_is_dropped() {
     host.resume().unwrap();
     assert_eq!(host.send()["tool_choice"]["type"], "any");
 }
+
+#[test]
+fn a_forced_choice_holds_for_an_imported_message() {
+    let empty = Conversation::new(options(json!({"tool_choice": "any"}))).unwrap();
+    let mut host = Host::of(empty.import(br#"[{"role":"user","content":"Hi"}]"#).unwrap());
+    host.resume().unwrap();
+    assert_eq!(host.send()["tool_choice"]["type"], "any");
+}
