@@ -370,6 +370,8 @@ impl Conversation<'_> {
         if !self.has_claim(Claim::Running) {
             self.renew_allowance();
         }
+        #[cfg(feature = "output")]
+        self.buffer.clear(Region::Answer);
         self.trouble = None;
         self.revision += 1;
         self.phase = if self.calls.unsettled > 0 || self.is_idle_on_jobs() {

@@ -92,3 +92,13 @@ fn a_forced_choice_holds_for_an_imported_message() {
     host.resume().unwrap();
     assert_eq!(host.send()["tool_choice"]["type"], "any");
 }
+
+#[test]
+fn a_run_that_sent_nothing_has_no_output() {
+    let mut host = Host::asked(json!({"output": {"type": "object"}}));
+    host.reply(json!("{}"));
+    host.done();
+    host.say("Again.").unwrap();
+    host.cancel();
+    assert_eq!((host.done(), host.output()), (Stop::Cancelled, None));
+}
