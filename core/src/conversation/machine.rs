@@ -239,6 +239,8 @@ impl Conversation<'_> {
                 None => self.phase = Phase::Calling,
             },
             Some(stop) if stop.is_answer() => self.on_answer(stop),
+            Some(Stop::ContextWindow)
+                if self.index.awaits_reply && self.trim_for(FailureKind::ContextWindow) => {}
             Some(stop) => self.stop(stop),
         }
         if ending != Ending::Calls {

@@ -102,3 +102,15 @@ fn a_run_that_sent_nothing_has_no_output() {
     host.cancel();
     assert_eq!((host.done(), host.output()), (Stop::Cancelled, None));
 }
+
+#[test]
+fn a_context_window_that_cuts_a_call_is_trimmed_if_that_is_wanted() {
+    let mut host = Host::asked(json!({"on_full": "trim"}));
+    host.reply(json!("Hello."));
+    host.say("Read.").unwrap();
+    let cut = json!({"calls": [call("read", "a")], "stop_reason": "model_context_window_exceeded"});
+    host.reply(&cut);
+    host.reply(&cut);
+    assert_eq!(host.last_request()["messages"], json!([{"role": "user", "content": "Read."}]));
+    assert_eq!(host.done(), Stop::ContextWindow);
+}
