@@ -343,10 +343,9 @@ impl Conversation<'_> {
             if self.calls.running == 0 && !must_stop {
                 self.start_run();
             }
-        } else if interrupt && self.phase == Phase::InFlight {
-            self.flight.is_interrupted = true;
         } else {
-            if interrupt {
+            self.flight.is_interrupted |= interrupt;
+            if interrupt && self.phase != Phase::InFlight {
                 self.interrupt_calls();
             }
             self.on_decision();

@@ -40,7 +40,7 @@ pub(super) struct Flight {
     pub timer: Option<u64>,
     pub retry_delay_ms: u32,
     pub needs_abort: bool,
-    /// Whether a message has interrupted, so that the reply's calls must not start.
+    /// Whether a message that is still queued has interrupted, so that no call may start.
     pub is_interrupted: bool,
     /// Whether the host has forced a choice since the request went out.
     pub forces_next: bool,

@@ -127,7 +127,9 @@ impl<'a> Conversation<'a> {
         self.index.awaits_reply |= !compacts;
         self.trouble = None;
         self.ids.start_reply();
+        let is_interrupted = self.flight.is_interrupted && self.buffer.len(Region::Queue) > 0;
         self.flight = Flight::new(self.dialect(), self.flight.number.wrapping_add(1));
+        self.flight.is_interrupted = is_interrupted;
         self.flight.start = self.buffer.len(Region::History);
         #[cfg(feature = "tool-changes")]
         if self.index.open_server_calls == 0 && !compacts {

@@ -189,6 +189,7 @@ impl Conversation<'_> {
         index.awaits_reply = flags & bit::AWAITS_REPLY != 0;
         index.starts_turn = flags & bit::STARTS_TURN != 0;
         index.is_choice_forced = flags & bit::IS_CHOICE_FORCED != 0;
+        self.flight.is_interrupted = flags & bit::IS_INTERRUPTED != 0;
         for count in [&mut run.turns, &mut run.retries, &mut run.output_retries, &mut run.repeats] {
             *count = next() as u32 & (u32::MAX >> 1);
         }

@@ -46,6 +46,7 @@ pub(super) mod bit {
     pub const AWAITS_REPLY: u64 = 1 << 1;
     pub const STARTS_TURN: u64 = 1 << 2;
     pub const IS_CHOICE_FORCED: u64 = 1 << 3;
+    pub const IS_INTERRUPTED: u64 = 1 << 4;
 }
 
 /// The bytes that each call takes.
@@ -147,6 +148,7 @@ impl Conversation<'_> {
             (index.awaits_reply, bit::AWAITS_REPLY),
             (index.starts_turn, bit::STARTS_TURN),
             (index.is_choice_forced, bit::IS_CHOICE_FORCED),
+            (self.flight.is_interrupted, bit::IS_INTERRUPTED),
         ];
         let is_stored = !self.is_in_flight() && !self.calls.are_sent;
         let trouble = self.trouble.filter(|_| !self.phase.is_running());

@@ -114,3 +114,19 @@ fn a_context_window_that_cuts_a_call_is_trimmed_if_that_is_wanted() {
     assert_eq!(host.last_request()["messages"], json!([{"role": "user", "content": "Read."}]));
     assert_eq!(host.done(), Stop::ContextWindow);
 }
+
+#[test]
+fn an_interrupting_message_that_a_pause_holds_back_still_stops_the_calls() {
+    let search = json!({"server": {"type": "web_search_20260209", "name": "web_search"}});
+    let mut host = Host::asked(json!({"tools": [tool("write", json!({})), search]}));
+    host.send();
+    host.interrupt("Stop.").unwrap();
+    let ask =
+        json!({"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}});
+    host.play(json!({"content": [ask], "stop_reason": "pause_turn"}));
+    let mut host = host.restored(host.options().clone());
+    let found =
+        json!({"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []});
+    host.reply(json!({"content": [found], "calls": [call("write", "a")]}));
+    assert_says(&host.sent_results()[0]["content"], "never started");
+}
