@@ -102,7 +102,8 @@ impl Conversation<'_> {
                 return last;
             }
         }
-        let is_over = !self.index.awaits_reply || self.index.starts_turn || has_new_message;
+        let has_ended = !self.index.awaits_reply && !self.wants_compaction();
+        let is_over = has_ended || (self.index.starts_turn && queued > 0) || has_new_message;
         if is_over && survey.unended == 0 && self.index.open_server_calls == 0 {
             last = Cut {
                 start,

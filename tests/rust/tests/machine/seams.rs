@@ -130,3 +130,24 @@ fn an_interrupting_message_that_a_pause_holds_back_still_stops_the_calls() {
     host.reply(json!({"content": [found], "calls": [call("write", "a")]}));
     assert_says(&host.sent_results()[0]["content"], "never started");
 }
+
+#[test]
+fn trimming_never_leaves_a_request_without_messages() {
+    let mut host = Host::asked(json!({"compaction": true}));
+    host.reply(json!("x".repeat(4000)));
+    host.done();
+    let size = host.bytes_used() + 600;
+    let changes = json!({"compaction": true, "on_full": "trim", "max_history_bytes": size});
+    host.configure(options(changes)).unwrap();
+    host.compact("").unwrap();
+    host.resume().unwrap();
+    assert_eq!(host.send()["messages"][0]["content"], "Hi");
+
+    let mut host = Host::new(json!({"on_full": "trim", "max_history_bytes": 4600}));
+    host.say(&"x".repeat(4000)).unwrap();
+    host.reply(json!({"status": 400}));
+    host.done();
+    let mark = host.say("Oops.").unwrap();
+    host.rewind(mark, |_| {}).unwrap();
+    assert_eq!(host.send()["messages"].as_array().unwrap().len(), 1);
+}
