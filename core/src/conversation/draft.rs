@@ -1,12 +1,30 @@
 //! Turning a tool's output into a result that the API will take.
 
+use core::ops::Range;
+
 use super::instructions::{ATTACHED, EMPTY_ERROR, MEDIA_LEFT_OUT};
 use crate::content::cut::{Cutter, Passage};
 use crate::content::{Body, Class, Content, Output, Status, browser, is_blank};
 use crate::dialect::Target;
 use crate::error::{Cause, Error};
-use crate::json::{Sink, Value};
+use crate::json::{Items, Kind, Sink, Value};
 use crate::options::{Dialect, Options};
+
+/// How the block before a result's attachments starts. The call's id and a colon follow.
+const LABEL: &[u8] = br#"{"type":"text","text":"Attached to the result of call "#;
+
+/// Where the attachments of this call lie in `bytes`, with the comma before them.
+pub(super) fn attachments_in(bytes: &[u8], id: &[u8]) -> Option<Range<usize>> {
+    let is_label = |&at: &usize| {
+        let label = bytes.get(at + 1..).and_then(|rest| rest.strip_prefix(LABEL));
+        label.and_then(|rest| rest.strip_prefix(id)).is_some_and(|rest| rest.starts_with(b":\"}"))
+    };
+    let start = memchr::memchr_iter(b',', bytes).find(is_label)?;
+    let blocks = Items::of_list(bytes.get(start..)?).skip(1);
+    let own = blocks
+        .take_while(|block| block.kind() == Kind::Object && !block.bytes().starts_with(LABEL));
+    Some(start..own.last()?.range_in(bytes).end)
+}
 
 /// What becomes of one part of an output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,7 +163,8 @@ impl<'a> Draft<'a> {
 
     pub fn write_attachments(&self, id: &[u8], mut cutter: Cutter, out: &mut dyn Sink) {
         if self.has(Fate::Attached) {
-            out.put(br#",{"type":"text","text":"Attached to the result of call "#);
+            out.put(b",");
+            out.put(LABEL);
             out.put(id);
             out.put(br#":"}"#);
             self.write_parts(Fate::Attached, b",", &mut cutter, out);

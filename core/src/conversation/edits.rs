@@ -3,7 +3,7 @@
 use core::ops::Range;
 
 use super::calls::State;
-use super::draft::Draft;
+use super::draft::{Draft, attachments_in};
 use super::index::extent;
 use super::machine::Phase;
 use super::step::{Mark, Outcome};
@@ -186,9 +186,13 @@ impl Conversation<'_> {
         )?;
         if let Ok(entry) = self.find_call(id).and_then(|call| self.entry_of(call)) {
             Cause::NotStarted.unless(entry.state == State::Settled)?;
+            let view = self.buffer.view();
+            // Bad content must change nothing.
+            Draft::new(output, entry.toolset(view), entry.name(view), self.options())?;
+            self.remove_attachments(Region::Attachments, id);
             return self.store_output(entry, output, output.status.into());
         }
-        let (call, old, next_message) = self.find_result(id).ok_or(Cause::UnknownCall.error())?;
+        let (call, old, message) = self.find_result(id).ok_or(Cause::UnknownCall.error())?;
         let mut draft = Draft::new(output, call.toolset.raw(), call.name.raw(), self.options())?;
         (draft.allows_media, draft.allows_attachments) = (!call.from_code, false);
         let toolset = call.toolset.decode_short();
@@ -201,11 +205,20 @@ impl Conversation<'_> {
             .write_at(Region::History, old.start, &mut |_, out| _ = draft.write(&target, out))?;
         // The old result's own comma, or bracket, is still there.
         self.buffer.remove(Region::History, old.start..old.start + 1);
-        self.after_edit(next_message + (len - 1) - old.len());
+        self.remove_attachments(Region::History, id);
+        self.after_edit(message);
         Ok(())
     }
 
-    /// The call with this id, where its result lies, and where that message ends.
+    fn remove_attachments(&mut self, region: Region, id: &str) {
+        if cfg!(feature = "rich-content")
+            && let Some(range) = attachments_in(self.buffer.get(region), id.as_bytes())
+        {
+            self.buffer.remove(region, range);
+        }
+    }
+
+    /// The call with this id, where its result lies, and where that message starts.
     fn find_result(&self, id: &str) -> Option<(CallPart<'_>, Range<usize>, usize)> {
         let history = self.buffer.get(Region::History);
         let (mut call, mut found) = (None, None);
@@ -213,7 +226,7 @@ impl Conversation<'_> {
             self.dialect().parts(message, &mut |json, part| match part {
                 Part::Call(this) if this.id.is(id) => call = Some(this),
                 Part::Result { id: answers, .. } if answers.is(id) => {
-                    found = Some((json.range_in(history), message.range_in(history).end));
+                    found = Some((json.range_in(history), extent(message, history).start));
                 }
                 _ => {}
             });

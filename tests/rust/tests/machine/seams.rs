@@ -151,3 +151,28 @@ fn trimming_never_leaves_a_request_without_messages() {
     host.rewind(mark, |_| {}).unwrap();
     assert_eq!(host.send()["messages"].as_array().unwrap().len(), 1);
 }
+
+#[test]
+fn media_that_follows_the_results_goes_when_its_result_is_replaced() {
+    for (dialect, is_sent) in
+        [("anthropic", false), ("anthropic", true), ("openai-chat", false), ("openai-chat", true)]
+    {
+        let mut host = Host::asked(json!({"dialect": dialect}));
+        host.reply(json!({"calls": [call("read", "a"), call("read", "b"), call("read", "c")]}));
+        for call in host.calls() {
+            let image = [Content::Image { media_type: "image/png", data: b"\x89PNG" }];
+            host.answer(call, toolturn::Output::error(&image)).unwrap();
+        }
+        if is_sent {
+            host.reply(json!({"status": 400}));
+            host.done();
+        }
+        for (id, left) in [("b", 2), ("c", 1), ("a", 0)] {
+            host.replace_result(id, "No image.").unwrap();
+            assert_eq!(host.messages().matches("image/png").count(), left);
+            assert!(!host.messages().contains(&format!("of call {id}")));
+        }
+        host.resume().unwrap();
+        host.send();
+    }
+}
