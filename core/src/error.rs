@@ -111,7 +111,7 @@ causes! {
             active, and no control characters; and at most 200 `state_changes`",
         NeedsBrowserState: "a tab action that succeeds must return one `browser_state`, for \
             `new_tab` with one `tab_opened` change",
-        UnknownReference: "a `tool_reference` must name a tool in `tools`",
+        UnknownReference: "a `tool_reference` must name a tool in the `tools` of this turn",
         ContentMarks: "the API takes at most 4 cache marks, those for 1h before those for 5m: \
             leave this one out, or set none and let `cache` place them",
         CannotRun: "only a direct call to a custom tool can be `running`, and only with the \

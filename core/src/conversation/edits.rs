@@ -179,6 +179,7 @@ impl Conversation<'_> {
     fn replace_with(&mut self, id: &str, output: Output) -> Result<(), Error> {
         self.ensure_editable()?;
         Cause::CannotRun.unless(output.status != Status::Running)?;
+        self.check_references(output)?;
         Cause::Busy.unless(
             !self
                 .jobs()

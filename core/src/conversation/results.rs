@@ -6,7 +6,7 @@ use super::draft::Draft;
 use super::step::{Call, Outcome};
 use super::{Conversation, instructions};
 use crate::buffer::{Full, Region, View};
-use crate::content::{Output, Status};
+use crate::content::{Class, Output, Status};
 use crate::dialect::Target;
 use crate::error::{Cause, Error};
 use crate::json::{Sink, write};
@@ -24,7 +24,22 @@ impl Conversation<'_> {
         self.answer_with(call, output.into())
     }
 
+    /// Refuses a reference to a tool that will reach the model only with the next user turn.
+    pub(super) fn check_references(&self, output: Output) -> Result<(), Error> {
+        let pinned = self.buffer.get(Region::Prefix);
+        if pinned.is_empty() || self.options().uses_tool_changes() {
+            return Ok(());
+        }
+        output.body.parts().iter().try_for_each(|part| {
+            part.check()?;
+            let is_reference = part.class() == Class::ToolReference;
+            Cause::UnknownReference
+                .unless(!is_reference || self.dialect().resolves(pinned, part.block()))
+        })
+    }
+
     fn answer_with(&mut self, call: Call, output: Output) -> Result<(), Error> {
+        self.check_references(output)?;
         if self.open_job(call).is_some() {
             self.answer_job(call, output, output.status.into())?;
         } else {

@@ -166,6 +166,11 @@ impl Dialect {
         anthropic::wait_seconds(tool, input)
     }
 
+    /// Whether a prefix defines the tool that a reference names.
+    pub(crate) fn resolves(self, prefix: &[u8], reference: Value) -> bool {
+        self != Self::Anthropic || anthropic::resolves(prefix, reference)
+    }
+
     pub(crate) fn prefix_has_wait_tool(self, prefix: &[u8]) -> bool {
         anthropic::prefix_has_wait_tool(prefix)
     }

@@ -22,8 +22,8 @@ pub(super) use message::{erase_thinking, marks_in, part, parts, result_text, rol
 pub(super) use platform::platform_path;
 pub(crate) use reader::Reader;
 pub(super) use request::{
-    headers, path, prefix_has_tools, prefix_has_wait_tool, prefix_mark, wait_seconds, write_head,
-    write_prefix,
+    headers, path, prefix_has_tools, prefix_has_wait_tool, prefix_mark, resolves, wait_seconds,
+    write_head, write_prefix,
 };
 pub(super) use validate::check_options;
 

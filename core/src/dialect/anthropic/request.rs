@@ -32,11 +32,18 @@ pub(in crate::dialect) fn prefix_has_tools(prefix: &[u8]) -> bool {
     prefix.starts_with(TOOLS_OPEN)
 }
 
-pub(in crate::dialect) fn prefix_has_wait_tool(prefix: &[u8]) -> bool {
+fn tools_in(prefix: &[u8]) -> Items<'_> {
     let tools = Items::of_list(prefix).nth(1).filter(|_| prefix_has_tools(prefix));
-    tools.is_some_and(|tools| {
-        tools.items().any(|tool| tool.at("type").text().raw().starts_with(b"wait_"))
-    })
+    tools.unwrap_or(Value::NULL).items()
+}
+
+pub(in crate::dialect) fn prefix_has_wait_tool(prefix: &[u8]) -> bool {
+    tools_in(prefix).any(|tool| tool.at("type").text().raw().starts_with(b"wait_"))
+}
+
+pub(in crate::dialect) fn resolves(prefix: &[u8], reference: Value) -> bool {
+    let name = reference.at("tool_name").text();
+    tools_in(prefix).any(|tool| tool.at("name").text() == name)
 }
 
 /// The shorter of what the model asks for and what the host allows, in whole seconds.

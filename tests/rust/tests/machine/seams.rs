@@ -176,3 +176,18 @@ fn media_that_follows_the_results_goes_when_its_result_is_replaced() {
         host.send();
     }
 }
+
+const RARE: Content = Content::Block(r#"{"type":"tool_reference","tool_name":"rare"}"#);
+
+fn with_rare_tool() -> serde_json::Value {
+    json!({"tools": [tool("read", json!({})), tool("rare", json!({"extra": {"defer_loading": true}}))]})
+}
+
+#[test]
+fn a_reference_must_name_a_tool_that_is_already_in_the_request() {
+    let mut host = Host::asked(json!({}));
+    host.reply(json!({"calls": [call("read", "a")]}));
+    let running = host.calls()[0];
+    host.configure(options(with_rare_tool())).unwrap();
+    assert_eq!(host.answer(running, &[RARE]).unwrap_err().code(), toolturn::ErrorCode::BadContent);
+}
