@@ -43,7 +43,7 @@ impl Conversation<'_> {
         // The cache is lost from the start anyway, so the prefix may as well name the tools.
         let restates_tools = from == 0 && self.options().uses_tool_changes();
         if restates_tools {
-            self.buffer.clear(Region::Prefix);
+            self.unpin_prefix();
         }
         let mut at = from;
         while let Some(rest) = self.buffer.get_mut(Region::History).get_mut(at..) {

@@ -119,9 +119,19 @@ impl<'a> Conversation<'a> {
             if self.can_announce_prefix() {
                 return;
             }
-            self.buffer.clear(Region::Prefix);
+            self.unpin_prefix();
             self.after_edit(0);
         }
+    }
+
+    /// Forgets the old prefix, and every reference to a tool that goes with it.
+    pub(super) fn unpin_prefix(&mut self) {
+        let options = self.config.options();
+        for region in [Region::History, Region::Results, Region::Late] {
+            let (prefix, stored) = self.buffer.pair(Region::Prefix, region);
+            options.dialect.blank_lost_references(stored, prefix, options);
+        }
+        self.buffer.clear(Region::Prefix);
     }
 }
 

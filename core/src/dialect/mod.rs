@@ -166,6 +166,18 @@ impl Dialect {
         anthropic::wait_seconds(tool, input)
     }
 
+    /// In stored messages or results, puts spaces in the place of references to tools that
+    /// `prefix` has and `options` lack. No byte moves.
+    pub(crate) fn blank_lost_references(self, stored: &mut [u8], prefix: &[u8], options: &Options) {
+        if cfg!(feature = "rich-content") && self == Self::Anthropic {
+            anthropic::blank_references(stored, &|reference| {
+                let name = reference.at("tool_name");
+                anthropic::resolves(prefix, reference)
+                    && !options.tools.iter().any(|tool| name.is(tool.name()))
+            });
+        }
+    }
+
     /// Whether a prefix defines the tool that a reference names.
     pub(crate) fn resolves(self, prefix: &[u8], reference: Value) -> bool {
         self != Self::Anthropic || anthropic::resolves(prefix, reference)

@@ -97,6 +97,31 @@ pub(in crate::dialect) fn marks_in(message: Value) -> Marks {
     Marks::on_items(message.at("content"))
 }
 
+/// Blanks out the references that `is_lost`, in a list of messages, of blocks or of a result's parts.
+pub(in crate::dialect) fn blank_references(list: &mut [u8], is_lost: &dyn Fn(Value) -> bool) {
+    blank_within(list, 2, is_lost);
+}
+
+fn blank_within(list: &mut [u8], depth: u8, is_lost: &dyn Fn(Value) -> bool) {
+    let mut at = 0;
+    while depth > 0
+        && let Some(item) = list.get(at..).and_then(|rest| Items::of_list(rest).next())
+    {
+        // The server's own search nests them one object deeper.
+        let content = item.at("content");
+        let inner = content.get("tool_references").unwrap_or(content);
+        let range = (inner.kind() == Kind::Array).then(|| inner.range_in(list));
+        at = item.range_in(list).end.max(at + 1);
+        if let Some(items) = range.and_then(|range| list.get_mut(range.start + 1..range.end - 1)) {
+            blank_within(items, depth - 1, is_lost);
+            erase::retain(items, &mut |item, _| {
+                !(item.at("type").is("tool_reference") && is_lost(item))
+            });
+            items.iter_mut().filter(|byte| **byte == erase::ERASED).for_each(|byte| *byte = b' ');
+        }
+    }
+}
+
 pub(super) fn is_thinking(block: Value) -> bool {
     matches!(block.at("type").text().word(), "thinking" | "redacted_thinking")
 }

@@ -17,7 +17,9 @@ pub(super) use content::{
     result_id_offset, results_frame, takes_media_in_results, write_content, write_result,
     write_user,
 };
-pub(super) use message::{erase_thinking, marks_in, part, parts, result_text, role};
+pub(super) use message::{
+    blank_references, erase_thinking, marks_in, part, parts, result_text, role,
+};
 #[cfg(feature = "alloc")]
 pub(super) use platform::platform_path;
 pub(crate) use reader::Reader;

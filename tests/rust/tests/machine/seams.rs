@@ -191,3 +191,25 @@ fn a_reference_must_name_a_tool_that_is_already_in_the_request() {
     host.configure(options(with_rare_tool())).unwrap();
     assert_eq!(host.answer(running, &[RARE]).unwrap_err().code(), toolturn::ErrorCode::BadContent);
 }
+
+#[test]
+fn references_to_a_tool_go_when_it_does() {
+    for is_sent in [false, true] {
+        let mut host = Host::asked(with_rare_tool());
+        host.reply(json!({"calls": [call("read", "a"), call("read", "b")]}));
+        let calls = host.calls();
+        let kept = Content::Block(r#"{"type":"tool_reference","tool_name":"read"}"#);
+        host.answer(calls[0], &[RARE, kept]).unwrap();
+        host.answer(calls[1], &[RARE]).unwrap();
+        if is_sent {
+            host.reply(json!("Found."))
+        } else {
+            host.cancel()
+        }
+        host.configure(options(json!({}))).unwrap();
+        host.say("Go on.").unwrap();
+        let results = host.sent_results();
+        assert_eq!(results[0]["content"], json!([{"type": "tool_reference", "tool_name": "read"}]));
+        assert_eq!(results[1]["content"], json!([]));
+    }
+}
