@@ -58,6 +58,8 @@ pub(crate) fn read(buffer: &mut Buffer, status: Option<u16>, body: Value) -> Fai
         _ => 500,
     }));
     let is_too_long = says(b"prompt is too long")
+        || says(b"Input is too long")
+        || says(b"exceed context limit")
         || says(b"maximum context length")
         || name.is("exceed_context_size_error")
         || code.is("context_length_exceeded");

@@ -66,7 +66,7 @@ impl Reader {
         if !reason.text().is_empty() {
             self.has_finish_reason = true;
             let ending = match reason.text().raw() {
-                b"stop" | b"tool_calls" | b"function_call" => Ending::Answer,
+                b"stop" | b"eos" | b"tool_calls" | b"function_call" => Ending::Answer,
                 b"length" => Ending::MaxTokens,
                 b"model_length" => Ending::ContextWindow,
                 b"content_filter" => Ending::Refusal,

@@ -213,3 +213,19 @@ fn references_to_a_tool_go_when_it_does() {
         assert_eq!(results[1]["content"], json!([]));
     }
 }
+
+#[test]
+fn other_servers_words_for_a_full_context_and_an_answer_are_understood() {
+    for message in [
+        "Input is too long for requested model.",
+        "input length and `max_tokens` exceed context limit",
+    ] {
+        let mut host = Host::asked(json!({}));
+        host.raw(400, JSON, json!({"message": message}).to_string());
+        assert_eq!(host.done(), Stop::ContextWindow);
+    }
+    let mut host = Host::asked(json!({"dialect": "openai-chat"}));
+    let choice = json!({"message": {"content": "Hello."}, "finish_reason": "eos"});
+    host.raw(200, JSON, json!({"choices": [choice]}).to_string());
+    assert_eq!(host.done(), Stop::EndTurn);
+}
