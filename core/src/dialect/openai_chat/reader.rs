@@ -188,7 +188,9 @@ impl Reader {
         let is_next =
             index.is_some() && calls.last(tree).is_none_or(|last| last.index(tree) < index);
         let known = (!self.is_whole && !is_next).then(|| calls.newest_children(tree).find(is_same));
-        let call = match known.flatten() {
+        let known =
+            known.flatten().filter(|&call| !(id.is_empty() && opens_another(call, tree, function)));
+        let call = match known {
             Some(call) => call,
             None => {
                 added.count += 2;
@@ -420,6 +422,24 @@ impl Reader {
             }
         }
     }
+}
+
+/// Whether a fragment with no id cannot be more of `call`: it names another function, or opens an
+/// object after arguments that came whole.
+fn opens_another(call: Node, tree: &[u8], fragment: Value) -> bool {
+    let [name, arguments] = fragment.pick(&["name", "arguments"]);
+    let Some(function) = call.member(tree, b"function").filter(|_| !name.text().is_empty()) else {
+        return false;
+    };
+    let known = Value::trusted(function.value(tree, b"name")).text();
+    let so_far = function.member(tree, b"arguments").and_then(|member| member.first(tree));
+    let is_whole = || {
+        so_far
+            .map(|piece| piece.bytes(tree))
+            .is_some_and(|text| text.ends_with(b"}") && crate::json::parse(text).is_ok())
+    };
+    let opens = arguments.kind() == Kind::Object || arguments.text().raw().starts_with(b"{");
+    !known.is_empty() && (known != name.text() || (opens && is_whole()))
 }
 
 /// `prompt_tokens` includes the cached ones.

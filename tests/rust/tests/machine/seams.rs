@@ -229,3 +229,25 @@ fn other_servers_words_for_a_full_context_and_an_answer_are_understood() {
     host.raw(200, JSON, json!({"choices": [choice]}).to_string());
     assert_eq!(host.done(), Stop::EndTurn);
 }
+
+#[test]
+fn whole_calls_with_no_id_and_no_index_of_their_own_stay_apart() {
+    for index in [json!(null), json!(0)] {
+        let mut host = Host::asked(json!({"dialect": "openai-chat"}));
+        let chunk = |name: &str, arguments: &str| {
+            let call = json!({"index": index, "id": "", "function": {"name": name, "arguments": arguments}});
+            format!("data: {}\n\n", json!({"choices": [{"delta": {"tool_calls": [call]}}]}))
+        };
+        let end = "data: {\"choices\":[{\"finish_reason\":\"stop\"}]}\n\n";
+        // The last call repeats its name in each fragment.
+        let chunks = [("read", ""), ("write", "{}"), ("write", r#"{"a":"}"#), ("write", r#"{"}"#)];
+        host.raw(200, SSE, chunks.map(|(name, arguments)| chunk(name, arguments)).concat() + end);
+        let calls = host.calls();
+        let inputs =
+            calls.iter().map(|&call| host.call(call).unwrap()).map(|call| (call.name, call.input));
+        assert_eq!(
+            inputs.collect::<Vec<_>>(),
+            [("read", "{}"), ("write", "{}"), ("write", r#"{"a":"}{"}"#)]
+        );
+    }
+}
