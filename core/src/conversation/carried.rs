@@ -6,7 +6,7 @@
 use super::Conversation;
 use super::machine::Phase;
 use crate::buffer::{Full, Region};
-use crate::dialect::{Ending, Fault};
+use crate::dialect::{Ending, Fault, errors};
 use crate::error::{Cause, Error};
 use crate::json::write;
 use crate::records::{self, Note};
@@ -90,6 +90,16 @@ impl Conversation<'_> {
             self.forget_pause();
         }
         is_lost
+    }
+
+    /// Lets the next request start a new container, unless a call in the rejected one still waits.
+    pub(super) fn forget_rejected_container(&mut self) {
+        if matches!(self.flight.status, Some(400 | 404))
+            && self.index.open_server_calls == 0
+            && errors::blames_container(self.buffer.note(Note::ErrorMessage))
+        {
+            self.buffer.remove_record(Region::Carried, Note::Container);
+        }
     }
 
     /// Has the server summarise the history before the next request, and puts the summary in its

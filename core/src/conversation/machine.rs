@@ -277,6 +277,7 @@ impl Conversation<'_> {
             if self.flight.shape.compacts {
                 self.forget_compaction();
             }
+            self.forget_rejected_container();
             self.stop(stop_for(kind));
         }
     }

@@ -72,6 +72,11 @@ pub(crate) fn read(buffer: &mut Buffer, status: Option<u16>, body: Value) -> Fai
     }
 }
 
+/// Whether an error's text is about the server's sandbox, in either letter case.
+pub(crate) fn blames_container(message: &[u8]) -> bool {
+    location(message).is_none() && message.windows(8).any(|window| window == b"ontainer")
+}
+
 /// The message and block that an error's text starts with, as in `messages.3.content.0`.
 pub(crate) fn location(message: &[u8]) -> Option<(usize, Option<usize>)> {
     let mut steps = message.strip_prefix(b"messages.")?.split(|byte| b".: ".contains(byte));

@@ -251,3 +251,19 @@ fn whole_calls_with_no_id_and_no_index_of_their_own_stay_apart() {
         );
     }
 }
+
+#[test]
+fn a_container_that_the_server_rejects_is_reported_and_then_left_out() {
+    let mut host = Host::asked(json!({}));
+    host.reply(json!({"text": "Ran.", "container": "container_1"}));
+    host.say("Again.").unwrap();
+    for error in ["max_tokens: too large", "Container container_1 has expired."] {
+        host.reply(json!({"status": 400, "error": error}));
+        assert_eq!(
+            (host.done(), &host.last_request()["container"]),
+            (Stop::Error, &json!("container_1"))
+        );
+        host.resume().unwrap();
+    }
+    assert_eq!(host.send().get("container"), None);
+}
