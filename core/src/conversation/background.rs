@@ -180,6 +180,17 @@ impl Conversation<'_> {
         Some(call)
     }
 
+    pub(super) fn abort_cancellable_jobs(&mut self) {
+        loop {
+            let tool = |job: &Job| self.options().tools.get(self.describe_job(*job).tool?);
+            let may_stop = |job: &Job| {
+                job.stage == Stage::Live && tool(job).is_some_and(|tool| tool.cancellable)
+            };
+            let Some(job) = self.jobs().find(may_stop) else { return };
+            self.set_stage(job.call, Stage::AbortDue);
+        }
+    }
+
     /// Writes the records of the open jobs for a snapshot, in which none is running.
     pub(super) fn write_open_jobs(&self, out: &mut dyn Sink) {
         let region = self.buffer.get(Region::Background);

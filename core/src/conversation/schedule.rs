@@ -226,6 +226,7 @@ impl Conversation<'_> {
     /// A message has interrupted: nothing more starts, and what is safe to stop is stopped.
     pub(super) fn interrupt_calls(&mut self) {
         self.abort_calls(true);
+        self.abort_cancellable_jobs();
         self.close_calls(false, 0);
     }
 

@@ -267,3 +267,23 @@ fn a_container_that_the_server_rejects_is_reported_and_then_left_out() {
     }
     assert_eq!(host.send().get("container"), None);
 }
+
+/// A host whose model has answered while a background call runs.
+fn waiting_on_a_job() -> (Host, toolturn::Call) {
+    let policy = json!({"background": true, "cancellable": true});
+    let mut host = Host::asked(json!({"tools": [tool("build", policy)]}));
+    host.reply(json!({"calls": [call("build", "a")]}));
+    let Step::Call(job) = host.step() else { panic!("no call") };
+    host.reply(json!("It has started."));
+    assert_eq!(host.step(), Step::Wait(None));
+    (host, job)
+}
+
+#[test]
+fn an_interrupting_message_aborts_a_cancellable_background_call() {
+    let (mut host, job) = waiting_on_a_job();
+    host.interrupt("Stop.").unwrap();
+    assert_eq!(host.step(), Step::Abort(Abort::Call(job)));
+    host.aborted(job).unwrap();
+    assert_says(&host.sent_results()[0]["content"], "Interrupted");
+}
