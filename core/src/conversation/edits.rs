@@ -119,7 +119,7 @@ impl Conversation<'_> {
             self.index.awaits_reply =
                 last.is_some_and(|json| dialect.role(json) != Role::Assistant);
         }
-        if region == Region::History || (at == 0 && !self.index.awaits_reply) {
+        if region == Region::History || !(self.has_request() || self.is_idle_on_jobs()) {
             self.phase = Phase::Idle;
         }
         Ok(())

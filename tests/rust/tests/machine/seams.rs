@@ -287,3 +287,12 @@ fn an_interrupting_message_aborts_a_cancellable_background_call() {
     host.aborted(job).unwrap();
     assert_says(&host.sent_results()[0]["content"], "Interrupted");
 }
+
+#[test]
+fn taking_back_a_queued_message_leaves_the_run_waiting_for_its_background_call() {
+    let (mut host, job) = waiting_on_a_job();
+    let mark = host.say("Oops.").unwrap();
+    host.rewind(mark, |_| {}).unwrap();
+    host.answer(job, "Built.").unwrap();
+    assert_eq!(host.sent_results()[0]["content"], "Built.");
+}
