@@ -173,3 +173,26 @@ fn trimming_keeps_an_imported_system_message() {
     host.trim(1, None).unwrap();
     assert_eq!(host.send()["messages"], json!([history[0], {"role": "user", "content": "2"}]));
 }
+
+#[test]
+fn an_approved_call_runs_before_any_request_and_a_summary_splits_no_pair() {
+    let pay = crate::harness::tool("pay", json!({"approval": true}));
+    let mut host = asked(json!({"tools": [pay]}));
+    host.reply(json!({"calls": [{"name": "pay", "id": "a"}, {"name": "pay", "id": "b"}]}));
+    for id in ["a", "b"] {
+        assert_eq!(host.done(), Stop::NeedsApproval);
+        host = host.restored(host.options().clone());
+        let held = host.find_call(id).unwrap();
+        host.approve(held).unwrap();
+        assert_eq!(host.calls(), [held]);
+        host.answer(held, "Paid.").unwrap();
+    }
+    host.reply(json!({"calls": [{"name": "pay", "id": "c"}]}));
+    assert!(host.trim(0, Some("We paid twice.")).is_ok());
+    let held = host.find_call("c").unwrap();
+    host.deny(held, "").unwrap();
+    let request = host.send();
+    let roles: Vec<_> =
+        request["messages"].as_array().unwrap().iter().map(|it| &it["role"]).collect();
+    assert_eq!(roles, ["user", "user", "assistant", "tool"]);
+}

@@ -17,6 +17,13 @@ fn the_turn_goes_back_byte_for_byte() {
 }
 
 #[test]
+fn streamed_thinking_keeps_its_white_space() {
+    let mut host = Host::asked(json!({}));
+    host.reply(json!({"thinking": "\n Hm. \n", "text": "Yes."}));
+    assert_eq!(host.history()[1]["content"][0]["thinking"], "\n Hm. \n");
+}
+
+#[test]
 fn the_same_id_twice_in_a_reply_runs_nothing() {
     for stream in [true, false] {
         let mut host = Host::asked(json!({"max_retries": 0, "stream": stream}));
