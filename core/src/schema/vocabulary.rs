@@ -120,6 +120,7 @@ impl Keyword {
     }
 
     /// How a schema spells it.
+    #[cfg(feature = "schema")]
     pub(crate) fn name(self) -> &'static str {
         KEYWORDS.iter().find(|&&(_, keyword)| keyword == self).map_or("", |&(name, _)| name)
     }
