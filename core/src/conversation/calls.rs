@@ -53,6 +53,8 @@ pub(super) mod flag {
     /// Its result stands in for one only until the run is resumed.
     pub const SUSPENDED: u16 = 1 << 2;
     pub const CUT: u16 = 1 << 3;
+    /// Its approval came from a review, which does not do for a tool that always needs one.
+    pub const REVIEWED: u16 = 1 << 4;
     pub const FROM_CODE: u16 = 1 << 8;
     /// Its input lies in `Region::Inputs`.
     pub const DECODED: u16 = 1 << 9;

@@ -66,13 +66,16 @@ impl Conversation<'_> {
                 continue;
             }
             entry.state = match entry.tool(self.options()).map(|tool| tool.approval) {
+                Some(Approval::Always) if entry.has(flag::REVIEWED) => State::Held,
                 _ if entry.has(flag::APPROVED) => State::Ready,
                 _ if entry.has(flag::WAS_HELD) => State::Held,
                 Some(Approval::Never) => State::Ready,
                 Some(Approval::Review) => State::Reviewing,
                 _ => State::Held,
             };
-            entry.flags |= if entry.state == State::Held { flag::WAS_HELD } else { 0 };
+            if entry.state == State::Held {
+                entry.flags = entry.flags & !flag::APPROVED | flag::WAS_HELD;
+            }
             self.update(&entry);
             if entry.state == State::Reviewing {
                 return Some(Step::Review(self.handle(entry.index)));
@@ -93,7 +96,8 @@ impl Conversation<'_> {
     /// Lets a call run, if the options in force still allow it when its turn comes.
     pub fn approve(&mut self, call: Call) -> Result<(), Error> {
         let mut entry = self.undecided(call)?;
-        entry.flags |= flag::APPROVED;
+        let reviewed = if entry.state == State::Reviewing { flag::REVIEWED } else { 0 };
+        entry.flags = entry.flags & !flag::REVIEWED | flag::APPROVED | reviewed;
         let state = if entry.state == State::Settled { State::Settled } else { State::Fresh };
         self.set_state(entry, state);
         self.on_decision();

@@ -296,3 +296,16 @@ fn taking_back_a_queued_message_leaves_the_run_waiting_for_its_background_call()
     host.answer(job, "Built.").unwrap();
     assert_eq!(host.sent_results()[0]["content"], "Built.");
 }
+
+#[test]
+fn a_review_does_not_stand_in_for_an_approval_that_later_policy_asks_for() {
+    let policy = |approval| json!({"tools": [tool("pay", json!({"approval": approval}))]});
+    let mut host = Host::asked(policy("review"));
+    host.reply(json!({"calls": [call("pay", "a")]}));
+    let Step::Review(call) = host.step() else { panic!("no review") };
+    host.approve(call).unwrap();
+    let mut host = host.restored(options(policy("always")));
+    assert_eq!(host.done(), Stop::NeedsApproval);
+    host.approve(call).unwrap();
+    assert_eq!(host.calls(), [call]);
+}
