@@ -27,6 +27,7 @@ impl Conversation<'_> {
         if stored.is_empty() {
             self.truncate_to_request();
         } else {
+            self.index.trailing_system = 0;
             self.index.open_server_calls = if goes_on { self.open_server_calls_after() } else { 0 };
         }
         self.index.reply = if stored.is_empty() { 0..0 } else { stored.clone() };

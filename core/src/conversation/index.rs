@@ -17,6 +17,9 @@ pub(super) struct Index {
     pub reply: Range<usize>,
     /// Calls that the server has made and not yet given results for.
     pub open_server_calls: usize,
+    /// The bytes of the system messages that an imported history ends in. Only a reply may follow
+    /// them, so user messages go before.
+    pub trailing_system: usize,
     /// The host's cache marks in the history and the queue.
     pub marks: Marks,
     /// The mark of the first user message, and their number in the history and the queue.
@@ -112,16 +115,19 @@ impl Conversation<'_> {
     /// Learns the index again after the history has changed, and checks that its calls pair up.
     pub(super) fn reindex(&mut self) -> Result<Survey, Error> {
         let (dialect, history) = (self.dialect(), self.buffer.get(Region::History));
-        let (mut survey, mut reply) = (Survey::default(), 0..0);
+        let (mut survey, mut reply, mut trailing_system) = (Survey::default(), 0..0, 0);
         for (index, message) in Items::of_list(history).enumerate() {
             let role = survey.add(dialect, message).map_err(|error| error.in_message(index))?;
+            let is_trailing = role == Role::System && survey.user_messages > 0;
+            trailing_system =
+                if is_trailing { trailing_system + message.bytes().len() + 1 } else { 0 };
             reply = if role == Role::Assistant { extent(message, history) } else { 0..0 };
         }
         let mut queue = Survey::default();
         for message in Items::of_list(self.buffer.get(Region::Queue)) {
             Cause::BadMessage.unless(queue.add(dialect, message)? == Role::User)?;
         }
-        self.index.reply = reply;
+        (self.index.reply, self.index.trailing_system) = (reply, trailing_system);
         self.index.tools_may_differ = true;
         self.index.has_running_results = survey.has_running || self.jobs().next().is_some();
         self.index.marks = survey.marks.then(queue.marks);

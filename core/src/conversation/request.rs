@@ -122,7 +122,8 @@ impl<'a> Conversation<'a> {
         }
         self.move_results_to_history();
         if may_speak {
-            self.buffer.move_back(Region::Queue, Region::History, usize::MAX);
+            let at = self.buffer.len(Region::History) - self.index.trailing_system;
+            self.buffer.move_back(Region::Queue, Region::History, at);
         }
         self.index.awaits_reply |= !compacts;
         self.trouble = None;

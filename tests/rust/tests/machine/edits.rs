@@ -165,3 +165,18 @@ fn an_imported_history_is_repaired_by_the_facade_and_only_checked_by_the_machine
         host::Conversation::from_messages(&config, twice.to_string().as_bytes()).unwrap();
     assert_eq!(toolturn::check(repaired.messages().as_bytes()).unwrap().len(), 0);
 }
+
+#[test]
+fn a_message_goes_before_the_system_message_that_an_imported_history_ends_in() {
+    let history =
+        json!([{"role": "user", "content": "1"}, {"role": "system", "content": "Be brief."}]);
+    let empty = Conversation::new(options(json!({}))).unwrap();
+    let mut host = Host::of(empty.import(history.to_string().as_bytes()).unwrap());
+    host.say("2").unwrap();
+    host.reply(json!("Yes."));
+    host.say("3").unwrap();
+    let request = host.send();
+    let roles: Vec<_> =
+        request["messages"].as_array().unwrap().iter().map(|it| &it["role"]).collect();
+    assert_eq!(roles, ["user", "user", "system", "assistant", "user"]);
+}
