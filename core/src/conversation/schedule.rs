@@ -207,7 +207,8 @@ impl Conversation<'_> {
                 continue;
             }
             match (entry.state, entry.deadline.wrapping_sub(self.now as u32) as i32) {
-                (State::Running | State::Aborting, left @ 1..) => {
+                // At the clock's last tick nothing is still to come.
+                (State::Running | State::Aborting, left @ 1..) if self.now < u64::MAX => {
                     self.set_deadline(&mut entry, left as u32);
                 }
                 (State::Running, _) => self.abort(entry, Outcome::TimedOut),

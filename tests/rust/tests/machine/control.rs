@@ -235,3 +235,12 @@ fn a_restore_keeps_the_finished_result_and_waits_for_the_other() {
         ["a", "b"]
     );
 }
+
+#[test]
+fn a_timeout_passes_when_the_clock_jumps_to_its_end() {
+    let mut host = calling(&["slow"]);
+    let calls = host.calls();
+    host.now = u64::MAX;
+    assert_eq!(host.step(), Step::Abort(Abort::Call(calls[0])));
+    assert_eq!(host.done(), Stop::Error);
+}
