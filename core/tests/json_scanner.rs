@@ -78,7 +78,7 @@ fn assert_decodes_as(value: Value, expected: &str) {
     assert_eq!(decoded, expected);
     assert_eq!(string.chars().collect::<String>(), expected);
     assert!(string.as_plain().is_none_or(|plain| plain == expected));
-    assert!(!string.is(&format!("{expected}a")));
+    assert!(string.is(expected) && !string.is(&format!("{expected}a")));
 }
 
 #[test]

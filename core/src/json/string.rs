@@ -51,9 +51,10 @@ impl<'a> Str<'a> {
     /// Whether the decoded string equals `text`.
     #[inline]
     pub fn is(self, text: &str) -> bool {
-        // Every escape is longer than the character that it stands for.
-        if self.0.len() > text.len() {
-            self.has_escapes() && self.chars().eq(text.chars())
+        // Every escape is longer than the character that it stands for, but a broken sequence can be
+        // shorter than U+FFFD.
+        if (self.0.len() > text.len() && self.has_escapes()) || text.bytes().any(|b| b == 0xef) {
+            self.chars().eq(text.chars())
         } else {
             self.0 == text.as_bytes() && !self.has_escapes()
         }

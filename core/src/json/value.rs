@@ -131,7 +131,7 @@ impl<'a> Value<'a> {
         self.members().filter(|(name, _)| name.is(key)).last().map(|(_, value)| value)
     }
 
-    /// Several members in one pass, with `null` for those that are absent.
+    /// Several members in one pass, with `null` for those that are absent. No key may hold U+FFFD.
     pub fn pick<const N: usize>(self, keys: &[&str; N]) -> [Self; N] {
         let mut values = [Self::NULL; N];
         self.pick_into(keys, &mut values);
