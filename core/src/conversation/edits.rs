@@ -13,7 +13,7 @@ use crate::content::{Output, Status};
 use crate::dialect::{CallPart, Part, Role, Target};
 use crate::error::{Cause, Error};
 use crate::json::erase::ERASED;
-use crate::json::{Items, Str, Value, write};
+use crate::json::{Items, Kind, Str, Value, write};
 
 /// A call that ran, or may have, and that the model no longer knows of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,9 +125,11 @@ impl Conversation<'_> {
         Ok(())
     }
 
-    fn report_executed(&self, from: usize, forgotten: &mut dyn FnMut(Forgotten)) {
-        let mut report = |reply: Value, id: &[u8]| {
-            if let Some(CallPart { id, name, input, .. }) = self.call_in(reply, id) {
+    fn report_executed<'c>(&'c self, from: usize, forgotten: &mut dyn FnMut(Forgotten)) {
+        let mut last = Value::NULL;
+        let mut report = |reply: Value<'c>, id: &[u8]| {
+            if let Some((json, CallPart { id, name, input, .. })) = self.call_in(reply, last, id) {
+                last = json;
                 forgotten(Forgotten { id, name, input });
             }
         };
@@ -157,12 +159,24 @@ impl Conversation<'_> {
         }
     }
 
-    fn call_in<'m>(&self, reply: Value<'m>, id: &[u8]) -> Option<CallPart<'m>> {
-        let mut found = None;
-        self.dialect().parts(reply, &mut |_, part| match part {
-            Part::Call(call) if call.id.raw() == id => found = Some(call),
-            _ => {}
-        });
+    /// Results mostly come in the order of their calls, so the search starts after the `last` found.
+    fn call_in<'m>(
+        &self,
+        reply: Value<'m>,
+        last: Value,
+        id: &[u8],
+    ) -> Option<(Value<'m>, CallPart<'m>)> {
+        let wanted = |json, part| match part {
+            Part::Call(call) if call.id.raw() == id => Some((json, call)),
+            _ => None,
+        };
+        let end = last.range_in(reply.bytes()).end;
+        let rest = reply.bytes().get(end..).filter(|_| end > 0).unwrap_or_default();
+        let mut later = Items::of_list(rest).take_while(|json| json.kind() == Kind::Object);
+        let mut found = later.find_map(|json| wanted(json, self.dialect().part(json)));
+        if found.is_none() {
+            self.dialect().parts(reply, &mut |json, part| found = found.or(wanted(json, part)));
+        }
         found
     }
 

@@ -371,10 +371,13 @@ impl Reader {
             return Some(Shown::Input { id, json: deltas, number: open.offset });
         }
         if open.has_citations {
-            let mut pieces = fresh.split(|&byte| byte == CITATION_FENCE).step_by(2);
-            fresh = pieces.find(|text| !Str::escaped(text).settled().is_empty()).unwrap_or(b"");
-            let start = crate::json::value::range_in(fresh, deltas).start;
-            self.shown_deltas = if fresh.is_empty() { self.shown_deltas } else { start };
+            for piece in fresh.split(|&byte| byte == CITATION_FENCE).step_by(2) {
+                fresh = piece;
+                if !Str::escaped(piece).settled().is_empty() {
+                    break;
+                }
+            }
+            self.shown_deltas = crate::json::value::range_in(fresh, deltas).start;
         }
         let text = Str::escaped(fresh).settled();
         self.shown_deltas += text.raw().len();

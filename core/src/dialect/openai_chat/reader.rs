@@ -19,7 +19,7 @@ pub(crate) struct Reader {
     has_finish_reason: bool,
     is_finished: bool,
     /// In the tree, the record being shown and how much of it has been. In a reply that came
-    /// whole, how many of its thinking and text, and the offset of the next call.
+    /// whole, how many of thinking, content and calls are begun, and the offset of a list's next item.
     shown: (usize, usize),
 }
 
@@ -394,31 +394,40 @@ impl Reader {
     }
 
     fn next_in_message<'a>(&mut self, message: &'a [u8]) -> Option<Shown<'a>> {
-        while self.shown.1 == 0 {
-            let keys = ["reasoning_content", "reasoning", "content", "tool_calls"];
-            let [thinking, other_thinking, content, calls] =
-                Value::trusted(message.get(1..)?).pick(&keys);
-            let thinking =
-                if thinking.text().is_empty() { other_thinking } else { thinking }.text();
-            self.shown.0 += 1;
-            match (self.shown.0, texts(content).nth(self.shown.0.saturating_sub(2))) {
-                (1, _) if thinking.is_empty() => {}
-                (1, _) => return Some(Shown::Thinking(thinking)),
-                (_, Some(text)) if text.is("") => {}
-                (_, Some(text)) => return Some(Shown::Text(text.text())),
-                _ if calls.kind() == Kind::Array => {
-                    self.shown.1 = calls.range_in(message).start + 1
+        loop {
+            let (members_begun, at) = self.shown;
+            let rest = message.get(at..).filter(|_| at > 0).unwrap_or_default();
+            let text = match Items::of_list(rest).next().filter(|it| it.kind() == Kind::Object) {
+                Some(item) => {
+                    self.shown.1 = item.range_in(message).end;
+                    match part(item) {
+                        Part::Call(call) if members_begun == 3 => {
+                            return Some(Shown::CallStart(call));
+                        }
+                        _ if item.at("type").is("text") => item.at("text").text(),
+                        _ => continue,
+                    }
                 }
-                _ => self.shown.1 = message.len(),
-            }
-        }
-        let call = Items::of_list(message.get(self.shown.1..)?).next()?;
-        self.shown.1 = call.range_in(message).end;
-        match part(call) {
-            Part::Call(part) if call.kind() == Kind::Object => Some(Shown::CallStart(part)),
-            _ => {
-                self.shown.1 = message.len();
-                None
+                None if members_begun == 3 => return None,
+                None => {
+                    let keys = ["reasoning_content", "reasoning", "content", "tool_calls"];
+                    let [thinking, other_thinking, content, calls] =
+                        Value::trusted(message.get(1..)?).pick(&keys);
+                    let thinking =
+                        if thinking.text().is_empty() { other_thinking } else { thinking };
+                    let member = *[thinking, content, calls].get(members_begun)?;
+                    let is_list = members_begun > 0 && member.kind() == Kind::Array;
+                    self.shown = (
+                        members_begun + 1,
+                        if is_list { member.range_in(message).start + 1 } else { 0 },
+                    );
+                    member.text()
+                }
+            };
+            match self.shown.0 {
+                1 if !text.is_empty() => return Some(Shown::Thinking(text)),
+                2 if !text.is_empty() => return Some(Shown::Text(text)),
+                _ => {}
             }
         }
     }

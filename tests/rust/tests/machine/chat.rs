@@ -196,3 +196,20 @@ fn an_approved_call_runs_before_any_request_and_a_summary_splits_no_pair() {
         request["messages"].as_array().unwrap().iter().map(|it| &it["role"]).collect();
     assert_eq!(roles, ["user", "user", "assistant", "tool"]);
 }
+
+#[test]
+fn a_whole_reply_shows_its_thinking_each_text_part_and_each_call() {
+    let text = |text| json!({"type": "text", "text": text});
+    let call = |id| json!({"id": id, "function": {"name": "read", "arguments": "{}"}});
+    let content = [text("a"), json!({"type": "image_url"}), text(""), text("b")];
+    let message =
+        json!({"reasoning": "Hm.", "content": content, "tool_calls": [call("x"), call("y")]});
+    let mut host = asked(json!({}));
+    host.raw(
+        200,
+        JSON,
+        json!({"choices": [{"message": message, "finish_reason": "stop"}]}).to_string(),
+    );
+    assert_eq!([host.shown("thinking"), host.shown("text")], ["Hm.", "ab"]);
+    assert_eq!(host.events_of("call_start").len(), 2);
+}
