@@ -87,7 +87,20 @@ pub(crate) struct Reply {
     pub is_altered: bool,
     /// Whether the reply was moved out of the history, to be read but not sent.
     pub is_set_aside: bool,
+    /// See [`count_oddity`](Self::count_oddity).
+    pub oddities: u8,
 }
+
+impl Reply {
+    /// Counts something that sound replies hardly have, and that costs a pass over all the reply so
+    /// far. A limit on those keeps the time linear.
+    pub fn count_oddity(&mut self) -> Result<(), Fault> {
+        self.oddities = self.oddities.checked_add(1).ok_or(TOO_ODD)?;
+        Ok(())
+    }
+}
+
+pub(super) const TOO_ODD: Fault = Fault::Malformed("over 255 irregular parts");
 
 /// All that a reader works on.
 pub(crate) struct Staging<'a, 'b> {

@@ -122,6 +122,7 @@ impl Block {
             buffer.move_back(Region::Delta, Region::History, placeholder.start);
         } else if kind != Kind::Object {
             if streamed || kind != Kind::Null {
+                staging.reply.count_oddity()?;
                 buffer.write(Region::Notes, &mut |view, out| {
                     let [id, input] = self.value(view.get(Region::History)).pick(&["id", "input"]);
                     let input = if streamed { view.get(Region::Delta) } else { input.bytes() };

@@ -37,6 +37,7 @@ struct Open {
     kind: OpenKind,
     payload: Option<Payload>,
     has_citations: bool,
+    is_assigned: bool,
     is_blank: bool,
     is_compaction: bool,
 }
@@ -221,6 +222,7 @@ impl Reader {
             kind,
             payload: None,
             has_citations: false,
+            is_assigned: false,
             is_blank,
             is_compaction,
         });
@@ -247,7 +249,14 @@ impl Reader {
                 })?;
                 return Ok(None);
             }
-            _ => return assign(staging.buffer, open.block, delta).map(|()| None),
+            "signature_delta" | "compaction_delta" => {
+                if core::mem::replace(&mut open.is_assigned, true) {
+                    staging.reply.count_oddity()?;
+                }
+                return assign(staging.buffer, open.block, delta).map(|()| None);
+            }
+            // As the SDKs do.
+            _ => return Ok(None),
         };
         let expected = match open.kind {
             OpenKind::Text => Payload::Text,
@@ -276,6 +285,7 @@ impl Reader {
         if !is_signature || index != Some(0) || self.census.blocks == 0 {
             return Err(OUT_OF_ORDER);
         }
+        staging.reply.count_oddity()?;
         self.close_block(staging)?;
         let first = Block { start: staging.reply.start + REPLY_OPEN.len(), is_last: false };
         assign(staging.buffer, first, delta)?;
@@ -389,12 +399,11 @@ impl Reader {
     }
 }
 
-/// Applies a delta that sets members. One of an unknown type is skipped, as the SDKs do.
+/// Applies a delta that sets members.
 fn assign(buffer: &mut Buffer, block: Block, delta: Value) -> Result<(), Fault> {
     let keys: &[&str] = match delta.at("type").text().word() {
         "signature_delta" => &["signature"],
-        "compaction_delta" => &["content", "encrypted_content"],
-        _ => &[],
+        _ => &["content", "encrypted_content"],
     };
     for key in keys {
         if let Some(value) = delta.get(key) {

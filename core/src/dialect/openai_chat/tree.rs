@@ -7,6 +7,7 @@
 use core::ops::Range;
 
 use crate::buffer::{Buffer, Full, Region};
+use crate::dialect::reply::{Fault, TOO_ODD};
 use crate::json::{Sink, write};
 
 /// What a node is, and so how it is merged and written.
@@ -193,10 +194,13 @@ impl Tree {
         object: Node,
         key: &[u8],
         tag: Tag,
-    ) -> Result<Node, Full> {
-        match object.member(buffer.get(Region::Delta), key) {
+    ) -> Result<Node, Fault> {
+        let tree = buffer.get(Region::Delta);
+        match object.member(tree, key) {
             Some(member) => Ok(member),
-            None => self.add(buffer, Some(object), tag, &mut |out| out.put(key)),
+            // Finding a member is a search of them all.
+            None if object.children(tree).count() == 255 => Err(TOO_ODD),
+            None => Ok(self.add(buffer, Some(object), tag, &mut |out| out.put(key))?),
         }
     }
 
@@ -220,7 +224,7 @@ impl Tree {
         object: Node,
         key: &[u8],
         json: &[u8],
-    ) -> Result<(), Full> {
+    ) -> Result<(), Fault> {
         let member = self.member(buffer, object, key, Tag::Value)?;
         let tree = buffer.get(Region::Delta);
         if member.tag(tree) == Tag::Value && object.value(tree, key) != json {

@@ -39,6 +39,7 @@ pub(super) fn settle_calls(staging: &mut Staging) -> Result<(), Fault> {
         };
         // Groq writes `null` for a call with no arguments.
         if !matches!(kind, Kind::Object | Kind::Null) {
+            staging.reply.count_oddity()?;
             buffer.write(Region::Notes, &mut |view, out| {
                 let id = Value::trusted(call.value(view.get(Region::Delta), b"id"));
                 write_rejected(out, id.text().raw(), view.slice(region, range.clone()));

@@ -291,3 +291,35 @@ fn a_runaway_block_is_refused_at_the_limit() {
     assert_eq!((host.done(), host.history().len()), (Stop::OutOfSpace, 1));
     assert!(host.failure().unwrap().needed.unwrap() > 20_000);
 }
+
+#[test]
+fn a_reply_with_too_many_irregular_parts_is_malformed() {
+    let signed = |count, at: usize| {
+        let thinking = json!({"type": "thinking", "thinking": "Hm."});
+        let mut events = reply(thinking, &[], "end_turn");
+        let signature = json!({"type": "content_block_delta", "index": 0, "delta": {"type": "signature_delta", "signature": "s"}});
+        events.splice(at..at, vec![signature; count]);
+        (SSE, stream(&events))
+    };
+    let broken_calls = |count| {
+        let call =
+            |n| json!({"type": "tool_use", "id": format!("c{n}"), "name": "read", "input": 1});
+        let calls: Vec<_> = (0..count).map(call).collect();
+        (JSON, json!({"content": calls, "stop_reason": "tool_use"}).to_string())
+    };
+    let members = |count| {
+        let message: serde_json::Map<_, _> =
+            (1..count).map(|n| (format!("k{n}"), 0.into())).collect();
+        (JSON, json!({"choices": [{"message": message, "finish_reason": "stop"}]}).to_string())
+    };
+    for count in [255, 256] {
+        let replies = [signed(count + 1, 2), signed(count, 3), broken_calls(count), members(count)];
+        for (content_type, body) in replies {
+            let dialect = if body.contains("choices") { "openai-chat" } else { "anthropic" };
+            let mut host = Host::asked(json!({"dialect": dialect, "max_retries": 0}));
+            host.raw(200, content_type, body);
+            let failure = host.failure().map(|failure| failure.kind);
+            assert_eq!(failure, (count > 255).then_some(FailureKind::MalformedReply));
+        }
+    }
+}
