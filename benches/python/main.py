@@ -12,7 +12,7 @@ from functools import partial
 from contestants import CONTESTANTS, Converse
 from workloads import Workload, workloads
 
-ROUNDS = 7
+ROUNDS = 5
 SECONDS_A_ROUND = 0.1
 TARGETS = {"W1": 6, "W2": 10, "W3": 30, "W4": 200, "Import": 20}
 IMPORTS = {

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from contextvars import copy_context
+from functools import partial
+from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
@@ -15,11 +18,37 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 
+_IDLE_SECONDS = 5.0
+
+# The standard pool would not do: there, a stuck tool holds up others, and the process's exit.
+_idle: list[SimpleQueue[Callable[[], object]]] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
+
 
 def start_thread(function: Callable[..., object], *arguments: object) -> None:
-    """A thread of its own: in a pool, a stuck tool would hold up others, and the process's exit."""
-    run = copy_context().run
-    threading.Thread(target=run, args=(function, *arguments), name="toolturn", daemon=True).start()
+    """Starts a function at once, on a thread that is idle or else on a new one."""
+    try:
+        jobs = _idle.pop()
+    except IndexError:
+        jobs = SimpleQueue()
+        threading.Thread(target=_work, args=(jobs,), name="toolturn", daemon=True).start()
+    jobs.put(partial(copy_context().run, function, *arguments))
+
+
+def _work(jobs: SimpleQueue[Callable[[], object]]) -> None:
+    while True:
+        try:
+            job = jobs.get(timeout=_IDLE_SECONDS)
+        except Empty:
+            # If the queue has left the list, a job is on its way.
+            with suppress(ValueError):
+                _idle.remove(jobs)
+                return
+        else:
+            job()
+            del job
+            _idle.append(jobs)
 
 
 def call_soon(loop: AbstractEventLoop, callback: Callable[..., object], *arguments: object) -> None:
