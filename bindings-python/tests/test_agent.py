@@ -241,11 +241,16 @@ def test_a_timeout_stops_async_and_plain_tools(run):
     assert [event.status for event in events if event.type == "call_result"] == ["timed_out"] * 2
 
 
-def test_a_tool_that_ignores_its_timeout_stops_the_run(run):
+def test_a_tool_that_ignores_its_abort_stops_the_run(run):
     release = threading.Event()
-    stuck = tool(lambda: release.wait(PATIENCE), name="stuck", timeout_ms=5)
+
+    @tool(cancellable=True)
+    def stuck(ctx: ToolContext):
+        ctx.conversation.say("Stop that.", interrupt=True)
+        release.wait(PATIENCE)
+
     with pytest.raises(Stopped) as raised:
-        run(scripted([calls("stuck")], stuck, abort_grace_ms=5)[0], "Go")
+        run(scripted([calls("stuck")], stuck, abort_grace_ms=5, tool_threads=True)[0], "Go")
     release.set()
     assert raised.value.result.error.kind == "tool_unresponsive"
 
