@@ -72,10 +72,18 @@ def test_run_works_inside_an_event_loop_as_in_a_notebook():
 
 
 def test_ctrl_c_in_a_tool_keeps_finished_results(run):
-    ran = []
+    ran, loops = [], []
+
+    def note_loop(_):
+        with suppress(RuntimeError):
+            loops.append(asyncio.get_running_loop())
 
     def slow(ctx: ToolContext):
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        # Through the loop: Python misses a signal that comes just as it goes to sleep.
+        if loops:
+            loops[0].call_soon_threadsafe(signal.raise_signal, signal.SIGINT)
+        else:
+            signal.raise_signal(signal.SIGINT)
         assert not ctx.wait(PATIENCE)
 
     names = "quick", "slow", "later"
@@ -84,7 +92,7 @@ def test_ctrl_c_in_a_tool_keeps_finished_results(run):
     agent, _ = scripted([calls(*names), "Resumed."], *tools)
     conversation = agent.conversation()
     with pytest.raises(KeyboardInterrupt):
-        run(agent, "Go", conversation=conversation)
+        run(agent, "Go", conversation=conversation, on_event=note_loop)
     assert not ran
     assert run(agent, conversation=conversation).text == "Resumed."
     assert results(conversation)["c0"] == "kept"
