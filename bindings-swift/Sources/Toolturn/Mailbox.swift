@@ -38,10 +38,10 @@ final class Mailbox: Sendable {
     }
 
     func take() -> Batch {
-        state.with { state in
-            defer { state = State() }
-            return state.batch
-        }
+        // With `defer` in place of a swap, Swift 6.0's optimiser frees the batch before its copy.
+        var taken = State()
+        state.with { swap(&$0, &taken) }
+        return taken.batch
     }
 
     /// Returns once there is news. Cancellation comes as news too, so it does not end the wait.

@@ -52,7 +52,8 @@ struct BareLoop {
 
     let mock: Mock
     private let tools: [[String: JSON]]
-    private let (decoder, encoder) = (JSONDecoder(), JSONEncoder())
+    private let decoder = JSONDecoder()
+    private let encoder = JSONEncoder()
 
     init(mock: Mock) {
         self.mock = mock

@@ -22,7 +22,9 @@ final class Mock: Transport, @unchecked Sendable {
     let workload: Workload
     private var replies: [(headers: [String: String], chunks: [Data])] = []
     private let lock = NSLock()
-    private var (requests, inputs, shown) = (0, [String](), "")
+    private var requests = 0
+    private var inputs: [String] = []
+    private var shown = ""
 
     init(_ workload: Workload) async throws {
         self.workload = workload
