@@ -43,7 +43,8 @@ impl Conversation<'_> {
     }
 
     pub(super) fn is_paused(&self) -> bool {
-        self.options().uses_resumption() && !self.carried(Note::Paused).is_empty()
+        let has = |note| !self.carried(note).is_empty();
+        self.options().uses_resumption() && has(Note::Paused) && has(Note::ResumeToken)
     }
 
     pub(super) fn forget_pause(&mut self) {

@@ -127,10 +127,12 @@ impl Conversation<'_> {
         let is_bound =
             records::read(sections).any(|(tag, _)| REGIONS.contains(&(tag, Region::History)));
         if is_bound && !self.config.has_prefix(prefix) {
-            // A prefix is the middle of a request, so it is checked as one.
+            // A prefix is the middle of a request, so it is checked as one. If it is sound with its
+            // cache mark, it is without.
+            let mark = self.dialect().prefix_mark();
             self.buffer.write(Region::Prefix, &mut |_, out| {
                 out.put(br#"{"":0"#);
-                super::config::write_stored_prefix(prefix, b"", out);
+                super::config::write_stored_prefix(prefix, mark, out);
                 out.put(b"0]}");
             })?;
             Cause::Inconsistent.unless(is_json(self.buffer.get(Region::Prefix)))?;

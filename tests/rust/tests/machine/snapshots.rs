@@ -1,6 +1,5 @@
 //! Snapshots: stored ones keep opening, and damaged ones never give a wrong state.
 
-use std::hash::Hasher as _;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -176,9 +175,7 @@ fn damage_under_a_good_checksum_is_refused_or_leaves_well_formed_requests() {
             bytes.truncate(bytes.len() - 4);
             let at = rng.usize(12..bytes.len());
             bytes[at] = [0, 1, 4, 0xff, b'"', b',', b'}', b'a'][rng.usize(..8)];
-            let mut checksum = twox_hash::XxHash32::with_seed(0);
-            checksum.write(&bytes);
-            bytes.extend(checksum.finish_32().to_le_bytes());
+            bytes.extend(twox_hash::XxHash32::oneshot(0, &bytes).to_le_bytes());
             let Ok(mut host) = restore(extension, &bytes) else {
                 refused += 1;
                 continue;
@@ -192,4 +189,30 @@ fn damage_under_a_good_checksum_is_refused_or_leaves_well_formed_requests() {
         }
     }
     assert!(refused > 1000);
+}
+
+/// The snapshot with `new` in place of `old`, which is as long, and a good checksum.
+fn forged(snapshot: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
+    let mut bytes = snapshot[..snapshot.len() - 4].to_vec();
+    let at = bytes.windows(old.len()).position(|window| window == old).unwrap();
+    bytes[at..at + old.len()].copy_from_slice(new);
+    bytes.extend(twox_hash::XxHash32::oneshot(0, &bytes).to_le_bytes());
+    bytes
+}
+
+#[test]
+fn a_stored_prefix_that_its_cache_mark_would_break_is_refused() {
+    let snapshot = forged(&in_mid_batch("").snapshot(), b"\"S\"\0}", b"\"S\0\"}");
+    assert_eq!(restore("", &snapshot).err().unwrap().code(), ErrorCode::BadSnapshot);
+}
+
+#[test]
+fn a_paused_reply_without_its_token_is_asked_for_anew() {
+    let (_, extension, host) = phases().into_iter().find(|phase| phase.0 == "paused").unwrap();
+    // The token's record becomes a container's.
+    let snapshot = forged(&host.snapshot(), b"\x09\x03\0\0\0", b"\x01\x03\0\0\0");
+    assert_eq!(
+        restore(extension, &snapshot).unwrap().send()["resumption"],
+        json!({"type": "enabled"})
+    );
 }
