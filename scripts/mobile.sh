@@ -37,10 +37,13 @@ generate() {
 
 # Rewrites the generated Swift. It is committed, since SwiftPM builds a package from git alone.
 generate_swift() {
-    local fresh=$TARGET_DIR/swift-bindings
+    local fresh=$TARGET_DIR/swift-bindings file committed
     generate swift "$fresh"
-    cp "$fresh/ToolturnBindings.swift" bindings-swift/Sources/ToolturnBindings/
-    cp "$fresh/ToolturnFFI.h" bindings-swift/Sources/ToolturnFFI/
+    for file in ToolturnBindings.swift ToolturnFFI.h; do
+        committed=bindings-swift/Sources/${file%.*}/$file
+        # An unchanged file keeps its time, so that nothing is rebuilt for it.
+        cmp -s "$fresh/$file" "$committed" || cp "$fresh/$file" "$committed"
+    done
 }
 
 # Writes the generated Kotlin where Maven looks for it. UniFFI throws on a lone surrogate, which
