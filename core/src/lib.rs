@@ -71,6 +71,8 @@ pub mod json;
 mod lint;
 #[cfg(feature = "defmt")]
 mod logging;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 mod names;
 mod options;
 mod records;

@@ -43,7 +43,7 @@ use serde_json::value::RawValue;
 pub struct Json(pub String);
 
 impl Json {
-    fn of(value: crate::json::Value) -> Self {
+    pub(crate) fn of(value: crate::json::Value) -> Self {
         let mut text = alloc::vec::Vec::new();
         crate::json::write::clean(&mut text, value.bytes());
         Self(String::from_utf8(text).unwrap_or_default())

@@ -2,7 +2,7 @@
 
 mod overlap;
 mod strict;
-mod subschema;
+pub(crate) mod subschema;
 mod tool;
 
 use alloc::collections::BTreeSet;

@@ -32,7 +32,7 @@ const NESTS: [&str; 15] = [
 /// Longer paths are cut, so that memory stays linear however long the keys are.
 const MAX_PATH: usize = 200;
 
-pub(super) struct Node<'a> {
+pub(crate) struct Node<'a> {
     pub schema: Value<'a>,
     /// What its `$ref` points at, if it has one that can be followed.
     pub target: Option<Value<'a>>,
@@ -40,7 +40,7 @@ pub(super) struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
-    pub(super) fn properties(&self) -> Members<'a> {
+    pub(crate) fn properties(&self) -> Members<'a> {
         self.schema.get("properties").unwrap_or(Value::NULL).members()
     }
 
@@ -51,7 +51,7 @@ impl<'a> Node<'a> {
 }
 
 /// `root` and every schema object in it, in the order written.
-pub(super) fn all<'a>(root: Value<'a>, name: &str) -> Vec<Node<'a>> {
+pub(crate) fn all<'a>(root: Value<'a>, name: &str) -> Vec<Node<'a>> {
     let mut nodes = Vec::new();
     let mut targets = BTreeMap::new();
     let mut pending = Vec::from([(root, String::from(name))]);
