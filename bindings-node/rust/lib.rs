@@ -15,6 +15,8 @@ mod table;
 mod content;
 #[cfg(feature = "machine")]
 pub mod machine;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 #[cfg(feature = "review")]
 pub mod review;
 #[cfg(feature = "scripted")]

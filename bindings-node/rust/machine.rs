@@ -106,6 +106,15 @@ export! {
         Ok(json(&with(session, |it| (it.usage(), it.context_tokens(), it.revision()))))
     }
 
+    /// What each request of the run has used, after the first `skip`.
+    fn request_usage(session: u32, skip: u32) -> String {
+        Ok(with(session, |it| json(&it.request_usage().get(skip as usize..).unwrap_or_default())))
+    }
+
+    fn max_tokens(session: u32) -> u32 {
+        Ok(with(session, |it| it.options().max_tokens))
+    }
+
     fn bytes_used(session: u32) -> f64 {
         Ok(with(session, |it| it.bytes_used()) as f64)
     }

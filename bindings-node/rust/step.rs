@@ -15,7 +15,7 @@ enum Shown<'a> {
     Checkpoint,
     Abort { attempt: Option<Attempt>, call: Option<Call> },
     Wait { deadline: Option<u64> },
-    Done { result: Box<RunResult>, problem: Option<String> },
+    Done { result: Box<RunResult>, problem: Option<String>, table: String },
 }
 
 /// The input is left out, since it would be escaped here only to be unescaped there.
@@ -71,7 +71,7 @@ fn shown<'a>(
         Step::Done(_) => {
             let result = Box::new(conversation.result()?);
             let problem = (!result.is_returned()).then(|| result.to_string());
-            Shown::Done { result, problem }
+            Shown::Done { table: result.usage.to_string(), result, problem }
         }
         _ => return None,
     })

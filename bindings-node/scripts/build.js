@@ -11,7 +11,7 @@ import { createRequire } from "node:module";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 
-const MODULES = ["machine", "review", "scripted"];
+const MODULES = ["machine", "mcp", "review", "scripted"];
 const cargo = process.env["CARGO"] ?? "cargo";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));

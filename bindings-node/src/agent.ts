@@ -6,10 +6,14 @@ import { type Options, Setup } from "./options.js";
 import { Run, type RunOptions } from "./run.js";
 import { Session } from "./session.js";
 import { type EventStream, eventStream } from "./stream.js";
+import type { Telemetry } from "./telemetry.js";
 import { isDeclaration } from "./tool.js";
 import type { ReturnedResult } from "./types.js";
 
-export interface AgentOptions<Output = null, Context = unknown> extends Options<Output, Context>, EndpointOptions {}
+export interface AgentOptions<Output = null, Context = unknown> extends Options<Output, Context>, EndpointOptions {
+  /** From `openTelemetry` in `toolturn/otel`. */
+  telemetry?: Telemetry | undefined;
+}
 
 export type StreamOptions<Context = unknown> = Omit<RunOptions<unknown, Context>, "onEvent">;
 
@@ -22,7 +26,9 @@ export class Agent<Output = null, Context = unknown> {
   readonly #transport: Transport;
 
   constructor(options: AgentOptions<Output, Context>) {
-    const { baseURL, apiKey, fetch, headers, dangerouslyAllowBrowser, ...loop } = options;
+    const { baseURL, apiKey, fetch, headers, dangerouslyAllowBrowser, telemetry, ...loop } = options;
+    if (telemetry && typeof telemetry.start !== "function")
+      throw badOption("`telemetry` must come from `openTelemetry()`");
     if (Array.isArray(loop.tools) && loop.tools.some(isDeclaration)) {
       throw badOption("each tool of an agent needs a handler: make it with `tool` or `Tool.fromDefinition`");
     }
@@ -83,7 +89,7 @@ export class Agent<Output = null, Context = unknown> {
   #prepare(options: RunOptions): Run {
     const { conversation = this.conversation() } = options;
     if (!(conversation instanceof Conversation)) throw badOption("`conversation` must be a Conversation");
-    return new Run(conversation, this.#transport, options);
+    return new Run(conversation, this.#transport, options, this.#options);
   }
 }
 

@@ -12,6 +12,7 @@ export type { Advice, Change, History, Problem, Repaired } from "./review.js";
 export type { RunOptions } from "./run.js";
 export type { JsonSchema, Schema, StandardSchema } from "./schema.js";
 export type { EventStream } from "./stream.js";
+export type { Telemetry } from "./telemetry.js";
 export { Tool, tool } from "./tool.js";
 export type { AnyTool, ToolContext, ToolDeclaration, ToolFlags, ToolSpec, WireToolSpec } from "./tool.js";
 export type * from "./types.js";

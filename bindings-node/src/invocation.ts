@@ -8,6 +8,7 @@ import { parse } from "./json.js";
 import { InvalidValue, validate } from "./schema.js";
 import type { Session } from "./session.js";
 import type { CallStep } from "./steps.js";
+import type { RunTrace } from "./telemetry.js";
 import type { AnyTool, ToolContext } from "./tool.js";
 
 /** What an invocation needs of its run. */
@@ -16,6 +17,7 @@ export interface Scope {
   readonly conversation: Conversation;
   readonly context: unknown;
   readonly toolErrors: Map<string, unknown>;
+  readonly trace: RunTrace | undefined;
 }
 
 class CallContext implements ToolContext {
@@ -115,6 +117,7 @@ export class Invocation {
   }
 
   #report(output: Output): void {
+    this.#scope.trace?.result(this.#call.id, output);
     try {
       machine.report(this.#scope.session.handle, this.#call.handle, ...output);
     } catch (refusal) {

@@ -13,6 +13,7 @@ import { type Listener, Outbox } from "./outbox.js";
 import { validate } from "./schema.js";
 import type { Session } from "./session.js";
 import { type CallStep, type CoreStep, type DoneStep, known, readBatch, readOutcome, type SendStep } from "./steps.js";
+import type { RunTrace, Traced } from "./telemetry.js";
 import type { ToolContext } from "./tool.js";
 import type { Failure, ReturnedResult, RunResult } from "./types.js";
 
@@ -39,7 +40,9 @@ export class Run implements Scope, Receiver {
   readonly context: unknown;
   readonly bodies = new Bodies();
   readonly toolErrors = new Map<string, unknown>();
+  trace: RunTrace | undefined;
 
+  readonly #agent: Traced;
   readonly #options: RunOptions;
   readonly #transport: Transport;
   readonly #outbox: Outbox;
@@ -62,7 +65,9 @@ export class Run implements Scope, Receiver {
     readonly conversation: Conversation,
     transport: Transport,
     options: RunOptions,
+    agent: Traced,
   ) {
+    this.#agent = agent;
     this.session = sessionOf(conversation);
     this.context = options.context;
     this.#options = options;
@@ -78,7 +83,14 @@ export class Run implements Scope, Receiver {
     for (const it of signals) it.throwIfAborted();
     const seed = (Math.random() * 2 ** 32) >>> 0;
     const said = prompt === undefined ? ([] as []) : encodeContent(prompt);
-    machine.startRun(this.session.handle, setup.handle, Boolean(onEvent), Boolean(checkpoint), seed, ...said);
+    this.trace = this.#agent.telemetry?.start(this.#agent, this.session, said);
+    const listens = Boolean(onEvent ?? this.trace);
+    try {
+      machine.startRun(this.session.handle, setup.handle, listens, Boolean(checkpoint), seed, ...said);
+    } catch (error) {
+      this.trace?.end(undefined, error);
+      throw error;
+    }
     this.session.adopt(setup);
     this.session.onInput = this.#onInput;
     const onAbort = () => {
@@ -163,6 +175,7 @@ export class Run implements Scope, Receiver {
 
   #announce(batch: string): CoreStep | null {
     const [events, step] = readBatch(batch);
+    for (const event of events) this.trace?.observe(event);
     for (const event of events) this.#outbox.send(event);
     return step;
   }
@@ -194,7 +207,8 @@ export class Run implements Scope, Receiver {
 
   #send(step: SendStep): void {
     const exchange = (this.#exchange = new Exchange());
-    void exchange.perform(this.session.handle, step, this.#transport, this).then(() => {
+    const perform = () => exchange.perform(this.session.handle, step, this.#transport, this);
+    void (this.trace?.request(perform) ?? perform()).then(() => {
       if (this.#exchange === exchange) this.#exchange = undefined;
       this.#advance();
     });
@@ -205,7 +219,8 @@ export class Run implements Scope, Receiver {
     // A review that an interrupt or the host has overtaken.
     this.#invocations.get(step.handle)?.abort();
     this.#invocations.set(step.handle, invocation);
-    void invocation.perform().then(() => {
+    const perform = () => invocation.perform();
+    void (this.trace?.call(step, perform) ?? perform()).then(() => {
       if (this.#invocations.get(step.handle) === invocation) this.#invocations.delete(step.handle);
       this.#advance();
     });
@@ -258,6 +273,7 @@ export class Run implements Scope, Receiver {
         problem = `the run stopped with error: ${result.error.description}`;
       }
     }
+    this.trace?.end(result, this.#thrown?.reason, Boolean(problem));
     if (result) this.#outbox.send({ type: "done", result });
     if (this.busy && !this.#thrown) {
       await new Promise<void>((resolve) => {

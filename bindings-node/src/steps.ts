@@ -23,6 +23,8 @@ export interface DoneStep {
   result: unknown;
   /** Why this is no result for a runner to return. */
   problem: string | null;
+  /** The usage, for people. */
+  table: string;
 }
 
 export type CoreStep = SendStep | CallStep | DoneStep | Extract<Step, { type: "checkpoint" | "abort" | "wait" }>;
@@ -49,8 +51,9 @@ export function known(step: CoreStep | null): CoreStep {
   return step;
 }
 
-export function readOutcome(session: number, { result }: DoneStep): Outcome {
+export function readOutcome(session: number, { result, table }: DoneStep): Outcome {
   const outcome = camelKeys(result) as Outcome;
+  Object.defineProperty(outcome.usage, "toString", { value: () => table });
   addRawInputs(session, outcome.pending);
   return outcome;
 }

@@ -23,6 +23,8 @@ export interface ToolUsage {
 export interface RunUsage extends Usage {
   requests: (Usage & { turn: number })[];
   tools: Record<string, ToolUsage>;
+  /** A table by turn and by tool. */
+  toString(): string;
 }
 
 export interface CallNames {

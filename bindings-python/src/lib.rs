@@ -4,6 +4,7 @@ mod convert;
 mod events;
 mod history;
 mod machine;
+mod mcp;
 mod options;
 mod testing;
 
@@ -13,6 +14,8 @@ mod _native {
     use crate::history::{check, lint, repair};
     #[pymodule_export]
     use crate::machine::Machine;
+    #[pymodule_export]
+    use crate::mcp::{mcp_arguments, mcp_failure, mcp_output, mcp_tools};
     #[pymodule_export]
     use crate::options::{Config, Endpoint, is_server_tool, tool_name};
     #[pymodule_export]

@@ -376,6 +376,15 @@ impl Machine {
         to_json(&self.with(py, |conversation| conversation.usage()))
     }
 
+    /// What each request of the run has used, after the first `skip`.
+    fn request_usage(&self, py: Python, skip: usize) -> String {
+        self.with(py, |it| to_json(&it.request_usage().get(skip..).unwrap_or_default()))
+    }
+
+    fn max_tokens(&self, py: Python) -> u32 {
+        self.with(py, |conversation| conversation.options().max_tokens)
+    }
+
     fn context_tokens(&self, py: Python) -> u64 {
         self.with(py, |conversation| conversation.context_tokens())
     }

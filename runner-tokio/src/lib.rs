@@ -36,6 +36,8 @@ mod context;
 mod conversation;
 mod driver;
 mod exchange;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 mod result;
 mod run;
 #[cfg(feature = "testing")]
@@ -60,6 +62,10 @@ pub use transport::Transport;
 #[cfg(all(doctest, feature = "reqwest", feature = "testing"))]
 #[doc = include_str!("../../docs/rust.md")]
 struct Guide;
+
+#[cfg(all(doctest, feature = "reqwest", feature = "mcp"))]
+#[doc = include_str!("../../docs/mcp.md")]
+struct McpGuide;
 
 /// Any error. `?` makes one from another error, and `.into()` from a string.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;

@@ -20,6 +20,8 @@ export const machine: {
   messages(session: Handle): string;
   pending(session: Handle): string;
   counts(session: Handle): string;
+  maxTokens(session: Handle): number;
+  requestUsage(session: Handle, skip: number): string;
   bytesUsed(session: Handle): number;
 
   say(session: Handle, interrupt: boolean, ...body: Body): number;

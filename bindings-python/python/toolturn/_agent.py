@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ._options import Options
     from ._result import Result
     from ._steps import Send
+    from .otel import OpenTelemetry
 
 
 class RunOptions(TypedDict, total=False):
@@ -56,6 +57,7 @@ class Agent:
         "_endpoint",
         "_given",
         "_options",
+        "_telemetry",
         "_transport",
     )
 
@@ -67,6 +69,7 @@ class Agent:
         http_client: Any = None,
         transport: Transport | None = None,
         tool_threads: bool = False,
+        telemetry: OpenTelemetry | None = None,
         **options: Unpack[Options],
     ) -> None:
         """`base_url` and `api_key` default to the official SDK's environment variables.
@@ -78,6 +81,9 @@ class Agent:
             raise OptionError(
                 "`transport` must be a function, and stands in place of `http_client`"
             )
+        if telemetry is not None and not hasattr(telemetry, "_trace"):
+            raise OptionError("`telemetry` must be a `toolturn.otel.OpenTelemetry`")
+        self._telemetry = telemetry
         if isinstance(tools := options.get("tools"), Iterator):
             options["tools"] = list(tools)
         platform = getattr(transport, "platform", None)
@@ -115,6 +121,8 @@ class Agent:
     def with_options(self, **changes: Any) -> Self:
         """An agent like this one, but for these arguments."""
         access = zip(("base_url", "api_key", "http_client", "transport"), self._access, strict=True)
+        if self._telemetry:
+            changes.setdefault("telemetry", self._telemetry)
         return type(self)(**{**dict(access), **self._given, **changes})
 
     def conversation(self, messages: Messages | None = None) -> Conversation:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import json
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ._content import Body, Deferred, ToolResult, parts
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ._agent import Agent
     from ._native import _CallFields, _ResultFields
     from ._tools import Tool
+    from .otel import RunTrace
 
 Part: TypeAlias = Response | bytes | BaseException | None
 """The head of a response, a chunk of its body, why it broke off, or its end."""
@@ -62,6 +63,11 @@ class Run:
         self.machine = self.conversation._machine
         self.on_event, self.context, self.parent = on_event, context, parent
         self.checkpoint = checkpoint
+        self.trace = agent._telemetry._trace(agent, self.machine) if agent._telemetry else None
+        self.doer: Agent | RunTrace = self.trace or agent
+        """Sends the requests and runs the tools."""
+        if self.trace:
+            self.on_event = self.trace.listener(on_event)
         self.is_shared = bool(conversation or parent or checkpoint)
         """Whether someone else has a hold on the conversation, and so may cancel it."""
         self.inbox: deque[tuple[int, Part]] = deque()
@@ -104,7 +110,8 @@ class Run:
         agent, conversation = self.agent, self.conversation
         prompt = None if self.prompt is None else parts(self.prompt)
         listens, saves = self.streams or self.on_event is not None, self.checkpoint is not None
-        self.machine.start_run(self, agent._config, agent._reach(), prompt, listens, saves)
+        with self.trace.starting(prompt) if self.trace else nullcontext():
+            self.machine.start_run(self, agent._config, agent._reach(), prompt, listens, saves)
         if conversation._origin is not agent._options:
             conversation._set_up(self.machine, agent._options)
         if self.parent:
@@ -120,6 +127,8 @@ class Run:
             except ValueError as error:
                 self._refuse_output(result, error)
         self._release(result.usage)
+        if self.trace:
+            self.trace.finished(result, has_failed=self._complaint is not None)
         return DoneEvent(result=result)
 
     def _refuse_output(self, result: Result, error: Any) -> None:
@@ -134,6 +143,8 @@ class Run:
         """Unless the run has finished, cancels it and releases the conversation."""
         if usage := self.machine.end_run(self):
             self._release(Usage(**json.loads(usage)))
+        if self.trace:
+            self.trace.end(usage)
 
     def _release(self, usage: Usage) -> None:
         self.signal_tools()
@@ -155,6 +166,8 @@ class Run:
         """The request that is due, and its transport's timeout."""
         step, self.unsent = self.unsent, None
         assert step is not None
+        if self.trace:
+            self.trace.start_request()
         return step, wait_ms / 1000 + _TIMEOUT_MARGIN
 
     def take(self, attempt: int, part: Part) -> tuple[bool, Sequence[Event] | None]:
@@ -178,6 +191,11 @@ class Run:
 
     def context_for(self, fields: _CallFields) -> ToolContext:
         return ToolContext(call_of(fields), self.context, self.conversation)
+
+    def start_call(self, context: ToolContext) -> None:
+        self.running[context.call.handle] = context
+        if self.trace:
+            self.trace.start_call(context.call)
 
     def tool_of(self, context: ToolContext) -> Tool | None:
         return self.conversation._tools.get(context.call.toolset or context.call.name)

@@ -124,7 +124,7 @@ class AsyncRun(Run):
         attempt, inbox = step.attempt, self.inbox
         last: Part = None
         try:
-            response = await self.agent.asend(step, timeout)
+            response = await self.doer.asend(step, timeout)
             chunks = _chunks(response)
             try:
                 inbox.append((attempt, response))
@@ -165,7 +165,7 @@ class AsyncRun(Run):
         self._spawn(ask())
 
     def _call(self, context: ToolContext) -> None:
-        self.running[context.call.handle] = context
+        self.start_call(context)
         tool = self.tool_of(context)
         tasks = self._calls if tool and tool.is_async else _on_threads
         task = self._loop.create_task(self._acall(context))
@@ -174,7 +174,7 @@ class AsyncRun(Run):
 
     async def _acall(self, context: ToolContext) -> None:
         try:
-            self.report(context, None if context.cancelled else await self.agent.acall(context))
+            self.report(context, None if context.cancelled else await self.doer.acall(context))
         except BaseException as error:
             self.stopped_by(context, error)
         self._calls.pop(context, None)

@@ -18,9 +18,10 @@ if TYPE_CHECKING:
     from ._context import ToolContext
     from ._events import Event
     from ._transport import Response
+    from .otel import RunTrace
 
 
-def exchange(agent: Agent, step: Send, timeout: float | None) -> Generator[Part]:
+def exchange(agent: Agent | RunTrace, step: Send, timeout: float | None) -> Generator[Part]:
     """The parts of the response to one request."""
     try:
         response = agent.send(step, timeout)
@@ -140,7 +141,7 @@ class SyncRun(Run):
                 self.obey(kind, data)
 
     def _send(self, step: Send, timeout: float | None) -> Generator[Sequence[Event]]:
-        attempt, parts = step.attempt, exchange(self.agent, step, timeout)
+        attempt, parts = step.attempt, exchange(self.doer, step, timeout)
         if self.is_shared or self.running or self.machine.has_timers():
             self._reader = _Reader(self, attempt, parts)
             return
@@ -181,7 +182,7 @@ class SyncRun(Run):
     def _call(
         self, context: ToolContext, events: Sequence[Event] | None
     ) -> Generator[Sequence[Event]]:
-        self.running[context.call.handle] = context
+        self.start_call(context)
         if self._is_cancelled:
             context.cancel()
         if self._needs_thread(context):
@@ -203,7 +204,7 @@ class SyncRun(Run):
         return any(map(tool.flags.get, ("timeout_ms", "eager", "background")))
 
     def _call_here(self, context: ToolContext) -> None:
-        self.report(context, None if context.cancelled else self.agent.call(context))
+        self.report(context, None if context.cancelled else self.doer.call(context))
 
     def _call_apart(self, context: ToolContext) -> None:
         try:
