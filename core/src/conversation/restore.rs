@@ -172,6 +172,10 @@ impl Conversation<'_> {
                 }
                 _ => entry.result_len == 0 && !entry.has(flag::SUSPENDED),
             })?;
+            let input = json::parse_to_depth(entry.input(self.buffer.view()), json::MAX_DEPTH);
+            let is_closed = entry.state == State::Settled && !entry.has(flag::SUSPENDED);
+            Cause::Inconsistent
+                .unless(is_closed || input.is_ok_and(|it| it.kind() == Kind::Object))?;
             self.update(&entry);
         }
         let has_stray_attachments = at == 0 && self.buffer.len(Region::Attachments) > 0;

@@ -216,3 +216,10 @@ fn a_paused_reply_without_its_token_is_asked_for_anew() {
         json!({"type": "enabled"})
     );
 }
+
+#[test]
+fn an_open_call_whose_input_is_no_object_is_refused() {
+    let (old, new) = (br#""name":"pay","input":{}"#, br#""name":"pay","input":"""#);
+    let snapshot = forged(&in_mid_batch("").snapshot(), old, new);
+    assert_eq!(restore("", &snapshot).err().unwrap().code(), ErrorCode::BadSnapshot);
+}
