@@ -41,9 +41,8 @@ pub fn request(conversation: &Conversation, attempt: Attempt, standard: Standard
         request["messages"] = serde_json::from_str(&conversation.messages()).ok()?;
     }
     // The last message of a resumed request is unfinished by design.
-    if request["resumption"].get("token").is_some() {
-        request["messages"].as_array_mut().unwrap().pop();
-    }
+    let is_resumed = request["resumption"].get("token").is_some();
+    let unfinished = request["messages"].as_array_mut().unwrap().pop_if(|_| is_resumed);
     let is_chat = conversation.options().dialect == toolturn::Dialect::OpenaiChat;
     let dialect = if is_chat { Dialect::OpenAiChat } else { Dialect::Anthropic };
     let mut violations = rules::violations(dialect, &request);
@@ -60,6 +59,7 @@ pub fn request(conversation: &Conversation, attempt: Attempt, standard: Standard
         _ => true,
     });
     assert!(violations.is_empty(), "{violations:?} in {body}");
+    request["messages"].as_array_mut().unwrap().extend(unfinished);
     Some(request)
 }
 
