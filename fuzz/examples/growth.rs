@@ -1,6 +1,7 @@
 //! Whether hostile input costs linear time, and input past a limit is refused quickly.
 //!
-//! Prints the CPU time of each shape at a size and at ten times that size. Arguments pick shapes by name.
+//! Prints the CPU time of each shape at a size and at ten times that size. That includes making the
+//! input. Arguments pick shapes by name.
 
 use std::time::Duration;
 
@@ -26,7 +27,7 @@ const DELTA: &str =
 const THOUGHT: &str = r#"{"type":"content_block_delta","delta":{"type":"thinking_delta","thinking":"some more words "}}"#;
 const CITATION: &str = r#"{"type":"content_block_delta","delta":{"type":"citations_delta","citation":{"cited_text":"a"}}}"#;
 const SIGNATURE: &str = r##"{"type":"content_block_delta","index":0,"delta":{"type":"signature_delta","signature":"#"}}"##;
-const USAGE: &str = r#"{"type":"message_delta","delta":{"stop_reason":"r#"},"usage":{}}"#;
+const REASON: &str = r#"{"type":"message_delta","delta":{"stop_reason":"r#"},"usage":{}}"#;
 const STOP: &str = r#"{"type":"content_block_stop"}"#;
 const CALL: &str = r#"{"type":"tool_use","id":"c#","name":"get","input":{"n":#}}"#;
 const ONE_MIB: &str = r#"{"max_history_bytes":1048576}"#;
@@ -120,7 +121,6 @@ const LINEAR: &[Shape] = &[
     ("pings", 10_000, |n| {
         answers(&stream(&[events(1, &[TEXT]), events(n, &[DELTA, r#"{"type":"ping"}"#])]))
     }),
-    ("stop reasons", 5000, |n| answers(&stream(&[events(1, &[TEXT]), events(n, &[DELTA, USAGE])]))),
     ("unknown members", 5000, |n| {
         let members = many(n, r#""k#":0"#, ",");
         answers(&message(&format!(r#"{{"type":"text","text":"a",{members}}}"#), "end_turn"))
@@ -154,9 +154,6 @@ const LINEAR: &[Shape] = &[
 
 /// Each item costs a search of the others.
 const QUADRATIC: &[Shape] = &[
-    ("unanswered server calls", 500, |n| {
-        answers(&message(&many(n, &CALL.replace("tool_use", "server_tool_use"), ","), "end_turn"))
-    }),
     ("background calls", 500, |n| {
         let conversation = run(r#"{"async_tools":true}"#, &calls(n, CALL), Status::Running);
         assert_eq!(conversation.stopped(), Some(Stop::EndTurn));
@@ -201,6 +198,12 @@ const PAST_A_LIMIT: &[Shape] = &[
             "{}",
             &stream(&[events(1, &[THINKING]), events(n, &[TEXT, DELTA, SIGNATURE])]),
         )
+    }),
+    ("stop reasons", 5000, |n| {
+        ends(Stop::Error, "{}", &stream(&[events(1, &[TEXT]), events(n, &[DELTA, REASON])]))
+    }),
+    ("server calls", 2000, |n| {
+        ends(Stop::Error, "{}", &calls(n, &CALL.replace("tool_use", "server_tool_use")))
     }),
     ("broken inputs", 500, |n| {
         ends(Stop::Error, "{}", &calls(n, &CALL.replace(r#"{"n":#}"#, "#")))

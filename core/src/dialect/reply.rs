@@ -136,9 +136,14 @@ impl Staging<'_, '_> {
         }
     }
 
-    pub fn set_ending(&mut self, ending: Ending, reason: Str) -> Result<(), Full> {
+    pub fn set_ending(&mut self, ending: Ending, reason: Str) -> Result<(), Fault> {
         self.reply.ending = ending;
-        self.buffer.set_note(Note::StopReason, reason.raw())
+        match self.buffer.note(Note::StopReason) {
+            old if old == reason.raw() => return Ok(()),
+            [] => {}
+            _ => self.reply.count_oddity()?,
+        }
+        Ok(self.buffer.set_note(Note::StopReason, reason.raw())?)
     }
 }
 

@@ -186,6 +186,10 @@ impl Reader {
                 kind = OpenKind::Call;
                 fresh_id = staging.admit_id(call.id, is_identifier(call.id.raw()))?;
             }
+            // Finding the result of each can take a pass over the reply.
+            Part::ServerCall if census.server_calls == 1000 => {
+                return Err(Fault::Malformed("over 1,000 server calls"));
+            }
             Part::ServerCall => {
                 census.server_calls += 1;
                 staging.reply.has_server_calls = true;

@@ -312,8 +312,26 @@ fn a_reply_with_too_many_irregular_parts_is_malformed() {
             (1..count).map(|n| (format!("k{n}"), 0.into())).collect();
         (JSON, json!({"choices": [{"message": message, "finish_reason": "stop"}]}).to_string())
     };
+    let reasons = |count| {
+        let mut events = text_reply(&["a"]);
+        let reason =
+            |n| json!({"type": "message_delta", "delta": {"stop_reason": format!("r{n}")}});
+        events.splice(2..2, (0..count).flat_map(|n| [reason(n), reason(n)]));
+        (SSE, stream(&events))
+    };
+    let server_calls = |count| {
+        let call = json!({"type": "server_tool_use", "id": "srvtoolu_1", "name": "a", "input": {}});
+        (JSON, json!({"content": vec![call; count], "stop_reason": "pause_turn"}).to_string())
+    };
     for count in [255, 256] {
-        let replies = [signed(count + 1, 2), signed(count, 3), broken_calls(count), members(count)];
+        let replies = [
+            reasons(count),
+            server_calls(count + 745),
+            signed(count + 1, 2),
+            signed(count, 3),
+            broken_calls(count),
+            members(count),
+        ];
         for (content_type, body) in replies {
             let dialect = if body.contains("choices") { "openai-chat" } else { "anthropic" };
             let mut host = Host::asked(json!({"dialect": dialect, "max_retries": 0}));
