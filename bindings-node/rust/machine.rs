@@ -1,6 +1,6 @@
 //! `host::Config` and `host::Conversation`, a function for each method.
 
-use toolturn::host::{self, Config, Conversation, Endpoint, RunSettings};
+use toolturn::host::{self, Config, Conversation, Endpoint, Event, RunSettings};
 use toolturn::json::Value;
 use toolturn::{Attempt, Body, Call, Mark, Step, Usage, Usd};
 
@@ -18,6 +18,8 @@ struct Session {
     conversation: Conversation,
     /// Set during an agent's run.
     endpoint: Option<Endpoint>,
+    /// The last event that a chunk of this response has given.
+    latest: Option<Event>,
 }
 
 table!(SETUPS: Setup);
@@ -29,7 +31,7 @@ fn with<R>(session: u32, act: impl FnOnce(&mut Conversation) -> R) -> R {
 
 fn open(setup: u32, make: &dyn Fn(&Config) -> Result<Conversation, host::Error>) -> Outcome<u32> {
     let conversation = SETUPS.with(setup, |setup| make(&setup.config))?;
-    Ok(SESSIONS.add(Session { conversation, endpoint: None }))
+    Ok(SESSIONS.add(Session { conversation, endpoint: None, latest: None }))
 }
 
 /// Names and values in turn, each on a line of its own. Neither can hold a line break.
@@ -73,7 +75,7 @@ export! {
         open(setup, &|config| Conversation::restore(config, snapshot))
     }
 
-    /// A page's module leaves the repair to the page, since it would be a third of the download.
+    /// A page's module leaves the repair to the page, so that only those that need it download it.
     fn from_messages(setup: u32, messages: String) -> u32 {
         open(setup, &|config| {
             if cfg!(feature = "review") {
@@ -176,7 +178,7 @@ export! {
 // Steps and runs.
 export! {
     fn poll(session: u32, now_ms: f64) -> String {
-        Ok(SESSIONS.with(session, |Session { conversation, endpoint }| {
+        Ok(SESSIONS.with(session, |Session { conversation, endpoint, .. }| {
             let step = conversation.poll(now_ms as u64);
             step::show(conversation, endpoint.as_ref(), Some(step))
         }))
@@ -237,7 +239,10 @@ export! {
     }
 
     fn begin(session: u32, attempt: u32, status: u16, headers: String) -> () {
-        Ok(with(session, |it| it.begin(Attempt(attempt), status, pairs(&headers)))?)
+        SESSIONS.with(session, |Session { conversation, latest, .. }| {
+            *latest = None;
+            Ok(conversation.begin(Attempt(attempt), status, pairs(&headers))?)
+        })
     }
 
     fn feed(session: u32, attempt: u32, bytes: &[u8]) -> bool {
@@ -248,11 +253,11 @@ export! {
     ///
     /// A `Wait` is left out: bytes only ever move its deadline later.
     fn receive(session: u32, attempt: u32, bytes: &[u8], now_ms: f64) -> Option<String> {
-        SESSIONS.with(session, |Session { conversation, endpoint }| {
+        SESSIONS.with(session, |Session { conversation, endpoint, latest }| {
             Ok(conversation.feed(Attempt(attempt), bytes)?.then(|| {
                 let step = conversation.poll(now_ms as u64);
                 let step = (!matches!(step, Step::Wait(_))).then_some(step);
-                step::show(conversation, endpoint.as_ref(), step)
+                step::show_chunk(conversation, endpoint.as_ref(), latest, step)
             }))
         })
     }

@@ -34,6 +34,45 @@ pub fn show(
     step: Option<Step>,
 ) -> String {
     let events: Vec<Event> = conversation.take_events().collect();
+    batch(conversation, endpoint, &events, step)
+}
+
+/// As [`show`], for a chunk. Most give nothing but more text for the `latest` event of the chunk
+/// before. That is `+` and the text as it is, with no JSON to write and read.
+pub fn show_chunk(
+    conversation: &mut Conversation,
+    endpoint: Option<&Endpoint>,
+    latest: &mut Option<Event>,
+    step: Option<Step>,
+) -> String {
+    let mut events: Vec<Event> = conversation.take_events().collect();
+    if let (Some(earlier), [event], None) = (&*latest, &events[..], step)
+        && let Some(text) = continuation(earlier, event)
+    {
+        return ["+", text].concat();
+    }
+    let shown = batch(conversation, endpoint, &events, step);
+    *latest = events.pop().or(latest.take());
+    shown
+}
+
+fn continuation<'a>(earlier: &Event, event: &'a Event) -> Option<&'a str> {
+    match (earlier, event) {
+        (Event::Text { .. }, Event::Text { text })
+        | (Event::Thinking { .. }, Event::Thinking { text }) => Some(text),
+        (Event::CallInput { id: call, path: place, .. }, Event::CallInput { id, path, text }) => {
+            (call == id && place == path).then_some(text)
+        }
+        _ => None,
+    }
+}
+
+fn batch(
+    conversation: &Conversation,
+    endpoint: Option<&Endpoint>,
+    events: &[Event],
+    step: Option<Step>,
+) -> String {
     if events.is_empty() && step.is_none() {
         return String::new();
     }

@@ -151,7 +151,7 @@ export class Conversation {
 
   /** The history, in the dialect's own form. */
   messages(): JsonObject[] {
-    return parse(this.rawMessages(), true) as JsonObject[];
+    return parse(this.rawMessages()) as JsonObject[];
   }
 
   /** The history as the exact JSON text that is sent. */

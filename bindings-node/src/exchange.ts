@@ -4,7 +4,7 @@ import type { Bodies } from "./bodies.js";
 import type { ResponseLike, Transport } from "./endpoint.js";
 import { machine } from "./engine/machine.js";
 import { messageOf } from "./errors.js";
-import { encodeHeaders, type SendStep } from "./steps.js";
+import { type Batch, ChunkReader, encodeHeaders, type SendStep } from "./steps.js";
 
 /** Browsers hide a redirect behind status 0. */
 const REDIRECT = 307;
@@ -13,7 +13,7 @@ const REDIRECT = 307;
 export interface Receiver {
   readonly bodies: Bodies;
   /** Takes the events and the step that a chunk gave. */
-  take(batch: string): void;
+  take(batch: Batch): void;
   /** Resolves when the listener is ready for more; absent if it is now. */
   readonly busy: Promise<void> | undefined;
 }
@@ -49,6 +49,7 @@ export class Exchange {
       const reader = (this.#reader = response.body ? readerOf(response.body) : undefined);
       if (this.#wasAborted()) return;
       machine.begin(session, attempt, response.status || REDIRECT, encodeHeaders(response.headers));
+      const chunks = new ChunkReader();
       while (reader) {
         const { done, value } = await reader.read();
         if (receiver.busy) await receiver.busy;
@@ -60,7 +61,7 @@ export class Exchange {
           this.abort();
           return;
         }
-        if (batch !== "") receiver.take(batch);
+        if (batch !== "") receiver.take(chunks.read(batch));
       }
       if (response.status === 200) receiver.bodies.giveBack(body);
       machine.end(session, attempt);

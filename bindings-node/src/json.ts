@@ -69,7 +69,9 @@ function decimal(literal: string): { digits: string; exponent: number } {
 /** `JSON.stringify`, which also writes a `bigint` as its digits, a `Map` as an object and a `Set` as a list. */
 export function stringify(value: unknown): string {
   let marker: string | undefined;
-  const text = JSON.stringify(value, (_, member: unknown): unknown => {
+  const text = JSON.stringify(value, function (this: Container, key, member: unknown): unknown {
+    const original = this[key];
+    if (isContainer(original) && original["toJSON"] === withBigintsAsText) return original;
     if (member instanceof Map) return Object.fromEntries(member);
     if (member instanceof Set) return [...member];
     if (typeof member !== "bigint") return member;

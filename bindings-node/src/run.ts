@@ -12,7 +12,16 @@ import type { Setup } from "./options.js";
 import { type Listener, Outbox } from "./outbox.js";
 import { validate } from "./schema.js";
 import type { Session } from "./session.js";
-import { type CallStep, type CoreStep, type DoneStep, known, readBatch, readOutcome, type SendStep } from "./steps.js";
+import {
+  type Batch,
+  type CallStep,
+  type CoreStep,
+  type DoneStep,
+  known,
+  readBatch,
+  readOutcome,
+  type SendStep,
+} from "./steps.js";
 import type { RunTrace, Traced } from "./telemetry.js";
 import type { ToolContext } from "./tool.js";
 import type { Failure, ReturnedResult, RunResult } from "./types.js";
@@ -134,7 +143,7 @@ export class Run implements Scope, Receiver {
     try {
       while (this.#finish && (isDue || !this.#yieldToListener())) {
         this.#hasNewInput = false;
-        const step = known(this.#announce(machine.poll(this.session.handle, performance.now())));
+        const step = known(this.#announce(readBatch(machine.poll(this.session.handle, performance.now()))));
         this.#act(step);
         if (step.type === "wait") break;
       }
@@ -166,15 +175,14 @@ export class Run implements Scope, Receiver {
     return this.#outbox.busy;
   }
 
-  take(batch: string): void {
+  take(batch: Batch): void {
     const step = this.#announce(batch);
     if (!step) return;
     this.#act(step);
     this.#advance();
   }
 
-  #announce(batch: string): CoreStep | null {
-    const [events, step] = readBatch(batch);
+  #announce([events, step]: Batch): CoreStep | null {
     for (const event of events) this.trace?.observe(event);
     for (const event of events) this.#outbox.send(event);
     return step;
@@ -206,6 +214,8 @@ export class Run implements Scope, Receiver {
   }
 
   #send(step: SendStep): void {
+    // The host may have ended the attempt before this one by hand.
+    this.#exchange?.abort();
     const exchange = (this.#exchange = new Exchange());
     const perform = () => exchange.perform(this.session.handle, step, this.#transport, this);
     void (this.trace?.request(perform) ?? perform()).then(() => {

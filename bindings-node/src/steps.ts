@@ -45,6 +45,25 @@ export function readBatch(text: string): Batch {
   return batch;
 }
 
+/** Reads the batches of one response's chunks, where `+` and a text continue the latest event. */
+export class ChunkReader {
+  #latest: MachineEvent | undefined;
+
+  read(text: string): Batch {
+    if (text.startsWith("+")) return [[withText(this.#latest, text.slice(1))], null];
+    const batch = readBatch(text);
+    const last = batch[0].at(-1);
+    // A copy, since the listener may change what it is given.
+    if (last && "text" in last) this.#latest = withText(last, "");
+    return batch;
+  }
+}
+
+function withText(delta: MachineEvent | undefined, text: string): MachineEvent {
+  if (delta?.type === "call_input") return { type: delta.type, id: delta.id, path: delta.path.slice(), text };
+  return { type: delta?.type === "thinking" ? "thinking" : "text", text };
+}
+
 /** The step of a poll, which has none only if the core has gained a kind that `rust/step.rs` lacks. */
 export function known(step: CoreStep | null): CoreStep {
   if (!step) throw new Error("the core gave a step that this package does not know");

@@ -98,12 +98,14 @@ test("an approval function approves only by returning false", async () => {
 });
 
 test("a deferred call waits for its answer", async () => {
-  const { agent, model } = scripted([calls("ask"), "Thanks."], { tools: [simple("ask", () => new Deferred())] });
+  const { agent, model } = scripted([calls({ name: "ask", input: '{"id":9007199254740993}' }), "Thanks."], {
+    tools: [simple("ask", () => new Deferred())],
+  });
   const { stop, pending, conversation } = await agent.run("Go");
   assert.deepEqual([stop, pending[0].state], ["needs_results", "deferred"]);
-  conversation.answer(pending[0], { answer: 42 });
+  conversation.answer(pending[0], { for: pending[0].input });
   await agent.run({ conversation });
-  assert.equal(lastResults(model)[0].content, '{"answer":42}');
+  assert.equal(lastResults(model)[0].content, '{"for":{"id":9007199254740993}}');
 });
 
 test("calls run side by side, up to maxConcurrency", async () => {
@@ -203,6 +205,7 @@ test("bad options and arguments are refused by name", async () => {
     [{ maxTurns: Infinity }, /`maxTurns`/],
     [{ maxTurn: 3 }, /`maxTurn` is unknown.* maxTurns,/],
     [{ model: undefined }, /`model`/],
+    [{ tools: [simple("get_it", () => 1), simple("get_it", () => 2)] }, /same name.*`get_it`/],
     [{ apiKey: undefined }, /`apiKey` or set ANTHROPIC_API_KEY/],
     [{ apiKey: 5 }, /`apiKey` must be a string/],
     [{ baseURL: "example" }, /`baseURL`/],
@@ -252,4 +255,27 @@ test("a background tool lets the model go on, and its result comes late", async 
     model.rawRequests.map((body) => body.includes("it works")),
     [false, false, true],
   );
+});
+
+test("deltas keep their kind, call and path, however the reply is cut into chunks", async () => {
+  const input = { a: 'One "line"\n🌍 and more', list: ["+first item", "second item"] };
+  const reply = {
+    thinking: "Let me think.",
+    text: "+Let me look.",
+    ...calls({ name: "get", id: "x", input }, { name: "get", id: "y", input }),
+  };
+  for (const chunk_size of [0, 7, 300]) {
+    const { agent } = scripted(
+      { replies: [reply, "."], delta_size: 3, chunk_size },
+      { tools: [simple("get", () => "")] },
+    );
+    const texts = {};
+    const onEvent = ({ type, id, path, text }) => {
+      const key = path ? [id, ...path.splice(0)].join(".") : type;
+      if (text) texts[key] = (texts[key] ?? "") + text;
+    };
+    await agent.run("Go", { onEvent });
+    const ofCall = (id) => ({ [`${id}.a`]: input.a, [`${id}.list.0`]: input.list[0], [`${id}.list.1`]: input.list[1] });
+    assert.deepEqual(texts, { thinking: reply.thinking, text: `${reply.text}.`, ...ofCall("x"), ...ofCall("y") });
+  }
 });
