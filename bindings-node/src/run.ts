@@ -208,8 +208,7 @@ export class Run implements Scope, Receiver {
         this.#wakeAt(step.deadline ?? Infinity);
         break;
       case "done":
-        // The listener may just have said something that sets the machine going again.
-        if (!this.#hasNewInput) this.#finish?.(step);
+        this.#finish?.(step);
     }
   }
 
@@ -220,6 +219,8 @@ export class Run implements Scope, Receiver {
     const perform = () => exchange.perform(this.session.handle, step, this.#transport, this);
     void (this.trace?.request(perform) ?? perform()).then(() => {
       if (this.#exchange === exchange) this.#exchange = undefined;
+      // Before the next poll, so that what the listener does about a reply is still in time.
+      if (this.#finish && this.#options.onEvent) this.#announce(readBatch(machine.takeEvents(this.session.handle)));
       this.#advance();
     });
   }

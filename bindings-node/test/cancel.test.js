@@ -138,10 +138,17 @@ test("a stream that stops gives done, then throws", async () => {
   assert.deepEqual(types, ["done"]);
 });
 
-for (const chunk_size of [0, 1e6]) {
-  test(`leaving a stream at a call keeps it from running (chunks of ${chunk_size})`, async () => {
+for (const [chunk_size, stream] of [
+  [0, true],
+  [1e6, true],
+  [0, false],
+]) {
+  test(`leaving a stream at a call keeps it from running (chunks of ${chunk_size}, stream: ${stream})`, async () => {
     let ran = 0;
-    const { agent } = scripted({ replies: [calls("pay"), "Ok."], chunk_size }, { tools: [simple("pay", () => ++ran)] });
+    const { agent } = scripted(
+      { replies: [calls("pay"), "Ok."], chunk_size },
+      { stream, tools: [simple("pay", () => ++ran)] },
+    );
     const conversation = agent.conversation();
     for await (const { type } of agent.stream("Pay", { conversation })) {
       await new Promise(setImmediate);
