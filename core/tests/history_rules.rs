@@ -297,3 +297,12 @@ fn a_request_has_what_its_history_needs() {
         &["missing_thinking messages.1"],
     );
 }
+
+#[test]
+fn a_body_that_loses_its_only_sign_of_chat_completions_is_mended_as_an_anthropic_one() {
+    let messages = json!([tool("a", "ok"), user([text(" "), text("Hi")])]);
+    let mut body = json!({"model": "claude-opus-5-5", "messages": messages});
+    let repaired = toolturn::repair(body.to_string().as_bytes()).unwrap();
+    body["messages"] = serde_json::from_str(&repaired.messages).unwrap();
+    assert_eq!(problems(&body), [""; 0]);
+}

@@ -133,12 +133,12 @@ fn repair_in(json: &[u8], format: Option<Format>) -> Result<Repaired, Error> {
     let needs_another_pass = log.needs_another_pass && log.has_changes();
     let (mut changes, mut remaining) = log.changes_and_remaining();
     if needs_another_pass {
-        let first = core::mem::take(&mut list);
-        let (more, left) = examine(&first, format, Some(&mut list))?.changes_and_remaining();
+        let old = Input::read(json)?.list.range_in(json);
+        let first = [&json[..old.start], &core::mem::take(&mut list), &json[old.end..]].concat();
+        let (more, mut left) = examine(&first, format, Some(&mut list))?.changes_and_remaining();
         changes.extend(more);
-        if remaining.is_empty() {
-            remaining = left;
-        }
+        left.retain(|problem| remaining.iter().all(|known| known.rule != problem.rule));
+        remaining.extend(left);
     }
     let messages = String::from_utf8(list).map_err(|error| error.utf8_error())?;
     Ok(Repaired { messages, changes, remaining })
@@ -172,8 +172,8 @@ fn examine(json: &[u8], asked: Option<Format>, out: Option<&mut Vec<u8>>) -> Res
             draft
         }
         Format::ChatCompletions => {
-            // A list that loses the last sign of this format reads as an Anthropic one.
-            log.needs_another_pass = asked.is_none() && !input.body.is_present();
+            // A history that loses the last sign of this format reads as an Anthropic one.
+            log.needs_another_pass = asked.is_none();
             let mut draft = chat::read(&input, &mut log);
             pairs::pair(&mut draft, &mut log);
             draft
