@@ -83,7 +83,9 @@ impl Conversation<'_> {
 
     pub(super) fn idle_timeout_ms(&self) -> u32 {
         let minutes = if self.options().stream { 5 } else { 10 };
-        self.options().idle_timeout_ms.unwrap_or(minutes * 60_000)
+        let timeout = self.options().idle_timeout_ms.unwrap_or(minutes * 60_000);
+        // After a whole reply, waiting on only keeps the connection for the next request.
+        if self.flight.reply.is_complete { timeout.min(1000) } else { timeout }
     }
 
     pub(super) fn record_trouble(&mut self, fault: Fault) -> FailureKind {

@@ -341,3 +341,14 @@ fn a_reply_with_too_many_irregular_parts_is_malformed() {
         }
     }
 }
+
+#[test]
+fn a_server_that_leaves_a_finished_stream_open_is_not_waited_for_long() {
+    let mut host = Host::asked(json!({}));
+    host.send();
+    host.start_response(200, SSE);
+    host.push(stream(&text_reply(&["Done."])).as_bytes());
+    assert_eq!(host.step(), Step::Wait(Some(1000)));
+    host.now = 1000;
+    assert_eq!((host.done(), host.text()), (Stop::EndTurn, "Done.".into()));
+}
