@@ -306,3 +306,16 @@ fn a_body_that_loses_its_only_sign_of_chat_completions_is_mended_as_an_anthropic
     body["messages"] = serde_json::from_str(&repaired.messages).unwrap();
     assert_eq!(problems(&body), [""; 0]);
 }
+
+#[test]
+fn signs_of_chat_completions_that_go_one_after_the_other_leave_nothing_to_mend() {
+    let history = [json!([[]]), json!("{")].map(|calls| with(assistant(""), "tool_calls", calls));
+    assert_eq!(toolturn::repair(json!(history).to_string().as_bytes()).unwrap().messages, "[]");
+}
+
+#[test]
+fn a_history_that_loses_its_only_sign_of_anthropic_is_mended_as_chat_completions() {
+    let history = json!([user([result("a", "ok")]), {"role": "system", "name": "a"}]);
+    let repaired = toolturn::repair(history.to_string().as_bytes()).unwrap();
+    assert_eq!(toolturn::check(repaired.messages.as_bytes()).unwrap(), []);
+}

@@ -39,6 +39,7 @@ mod shape;
 mod thinking;
 mod unicode;
 
+use alloc::borrow::Cow;
 use alloc::string::String;
 use alloc::vec::Vec;
 
@@ -128,17 +129,22 @@ pub fn repair_as(json: &[u8], format: Format) -> Result<Repaired, Error> {
 }
 
 fn repair_in(json: &[u8], format: Option<Format>) -> Result<Repaired, Error> {
-    let mut list = Vec::new();
-    let log = examine(json, format, Some(&mut list))?;
-    let needs_another_pass = log.needs_another_pass && log.has_changes();
-    let (mut changes, mut remaining) = log.changes_and_remaining();
-    if needs_another_pass {
-        let old = Input::read(json)?.list.range_in(json);
-        let first = [&json[..old.start], &core::mem::take(&mut list), &json[old.end..]].concat();
-        let (more, mut left) = examine(&first, format, Some(&mut list))?.changes_and_remaining();
+    const MOST_PASSES: usize = 4;
+    let (mut changes, mut remaining) = (Vec::new(), Vec::<Problem>::new());
+    let (mut json, mut list) = (Cow::Borrowed(json), Vec::new());
+    for _ in 0..MOST_PASSES {
+        list.clear();
+        let log = examine(&json, format, Some(&mut list))?;
+        let needs_another_pass = log.needs_another_pass && log.has_changes();
+        let (more, mut left) = log.changes_and_remaining();
         changes.extend(more);
         left.retain(|problem| remaining.iter().all(|known| known.rule != problem.rule));
         remaining.extend(left);
+        if !needs_another_pass {
+            break;
+        }
+        let old = Input::read(&json)?.list.range_in(&json);
+        json = [&json[..old.start], &list, &json[old.end..]].concat().into();
     }
     let messages = String::from_utf8(list).map_err(|error| error.utf8_error())?;
     Ok(Repaired { messages, changes, remaining })
@@ -172,13 +178,14 @@ fn examine(json: &[u8], asked: Option<Format>, out: Option<&mut Vec<u8>>) -> Res
             draft
         }
         Format::ChatCompletions => {
-            // A history that loses the last sign of this format reads as an Anthropic one.
-            log.needs_another_pass = asked.is_none();
             let mut draft = chat::read(&input, &mut log);
             pairs::pair(&mut draft, &mut log);
             draft
         }
     };
+    // A history that is left without calls may have lost its last sign of this format.
+    log.needs_another_pass |=
+        asked.is_none() && !draft.messages.iter().any(|message| message.has(draft::Type::Call));
     request::require_messages(&draft, &input.body, &mut log);
     match out {
         Some(out) if log.has_changes() => draft.write(input.list, out),
