@@ -319,3 +319,11 @@ fn a_history_that_loses_its_only_sign_of_anthropic_is_mended_as_chat_completions
     let repaired = toolturn::repair(history.to_string().as_bytes()).unwrap();
     assert_eq!(toolturn::check(repaired.messages.as_bytes()).unwrap(), []);
 }
+
+#[test]
+fn a_list_with_nothing_but_junk_for_calls_is_removed() {
+    let junk = with(assistant("Hm."), "tool_calls", json!([1]));
+    let history = json!([user("Hi"), junk, chat_calls(&["a"]), tool("a", "ok")]);
+    let repaired = toolturn::repair(history.to_string().as_bytes()).unwrap();
+    assert_eq!(toolturn::check(repaired.messages.as_bytes()).unwrap(), []);
+}

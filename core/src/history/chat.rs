@@ -71,12 +71,13 @@ fn mended_content(content: Value<'_>, role: Speaker) -> Vec<u8> {
 fn assistant<'a>(entry: &Entry<'a>, mut whole: Block<'a>, log: &mut Log) -> Message<'a> {
     let place = whole.place;
     let calls = entry.tool_calls.items().enumerate();
-    let blocks: Vec<_> =
+    let mut blocks: Vec<_> =
         calls.map(|(index, json)| call(json, place.tool_call(index), log)).collect();
     let kept = blocks.iter().filter(|block| block.kind == Type::Call).count();
     if kept == 0 && !entry.tool_calls.is_null() {
         log.edited(&rules::EXTRA_FIELD, place, "`tool_calls` is there, but lists no call.");
         whole.remove("tool_calls");
+        blocks.clear();
     }
     let rearranged = 0 < kept && kept < blocks.len();
     Message { blocks, rearranged, ..Message::new(Role::Assistant, place, whole.json) }
