@@ -194,11 +194,12 @@ impl Conversation<'_> {
         self.ensure_editable()?;
         Cause::CannotRun.unless(output.status != Status::Running)?;
         self.check_references(output)?;
-        Cause::Busy.unless(
-            !self
-                .jobs()
-                .any(|job| job.id == id.as_bytes() && (job.is_open() || self.has_late_results())),
-        )?;
+        let is_open = self.jobs().any(|job| job.id == id.as_bytes() && job.is_open());
+        let is_own =
+            |json| matches!(self.dialect().part(json), Part::Result { id: own, .. } if own.is(id));
+        let is_late =
+            self.has_late_results() && Items::of_list(self.buffer.get(Region::Late)).any(is_own);
+        Cause::Busy.unless(!is_open && !is_late)?;
         if let Ok(entry) = self.find_call(id).and_then(|call| self.entry_of(call)) {
             Cause::NotStarted.unless(entry.state == State::Settled)?;
             let view = self.buffer.view();

@@ -223,3 +223,11 @@ fn an_open_call_whose_input_is_no_object_is_refused() {
     let snapshot = forged(&in_mid_batch("").snapshot(), old, new);
     assert_eq!(restore("", &snapshot).err().unwrap().code(), ErrorCode::BadSnapshot);
 }
+
+#[test]
+fn a_call_whose_late_result_is_unsent_keeps_its_first_after_a_restore_too() {
+    let (_, extension, host) = phases().into_iter().find(|phase| phase.0 == "background").unwrap();
+    let mut host = restore(extension, &host.snapshot()).unwrap();
+    assert_eq!(host.replace_result("a", "Other.").unwrap_err().code(), ErrorCode::Busy);
+    host.send();
+}
