@@ -357,7 +357,8 @@ impl Reader {
     }
 
     pub fn progress(&self, deltas: &[u8]) -> usize {
-        deltas.len() + self.census.blocks * 2 - usize::from(self.open.is_some())
+        // Apart in the word, so that a block that closes cannot make up for the deltas that it takes.
+        deltas.len() ^ (self.census.blocks * 2 - usize::from(self.open.is_some())).reverse_bits()
     }
 
     pub fn next_shown<'a>(&mut self, message: &'a [u8], deltas: &'a [u8]) -> Option<Shown<'a>> {

@@ -352,3 +352,16 @@ fn a_server_that_leaves_a_finished_stream_open_is_not_waited_for_long() {
     host.now = 1000;
     assert_eq!((host.done(), host.text()), (Stop::EndTurn, "Done.".into()));
 }
+
+#[test]
+fn feed_pauses_when_a_block_closes_however_long_its_deltas_were() {
+    for text in ["a", "ab", "abc"] {
+        let events = text_reply(&[text]);
+        let mut host = Host::asked(json!({}));
+        let (_, attempt) = (host.send(), host.attempt);
+        host.start_response(200, SSE);
+        host.push(stream(&events[..3]).as_bytes());
+        let taken = host.feed(attempt, stream(&events[3..]).as_bytes()).unwrap();
+        assert_eq!(taken, stream(&events[3..4]).len());
+    }
+}
