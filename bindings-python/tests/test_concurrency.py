@@ -71,6 +71,15 @@ def test_run_works_inside_an_event_loop_as_in_a_notebook():
     assert results(asyncio.run(main()).conversation) == {"c0": "pong", "c1": "pong"}
 
 
+@pytest.fixture
+def ctrl_c():
+    """A process that a shell starts in the background inherits SIGINT as ignored."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_in_a_tool_keeps_finished_results(run):
     ran, loops = [], []
 
@@ -100,6 +109,7 @@ def test_ctrl_c_in_a_tool_keeps_finished_results(run):
     assert ran == [1]
 
 
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_while_the_network_is_silent(serve):
     server = serve([{"text": LONG, "fault": "stall"}, "Resumed."])
     agent = Agent(model="m", base_url=server.url, api_key="dummy")
