@@ -80,6 +80,11 @@ impl Ids {
     }
 }
 
+/// Whether the text is letters, digits, `_` and `-`, as call ids and tool names must be.
+pub(crate) fn is_identifier(text: &[u8]) -> bool {
+    !text.is_empty() && text.iter().all(|&b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-')
+}
+
 pub(crate) fn hash(id: &[u8]) -> u64 {
     let half = |seed| u64::from(XxHash32::oneshot(seed, id));
     half(0) << 32 | half(1)

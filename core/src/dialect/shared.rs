@@ -3,15 +3,11 @@
 use crate::content::cut::Cutter;
 use crate::content::{Body, Class, Content};
 use crate::error::{Cause, Error};
+use crate::ids::is_identifier;
 use crate::json::{Sink, Value, write};
 use crate::options::{Options, Tool};
 
 pub(super) const USER_OPEN: &[u8] = br#",{"role":"user","content":["#;
-
-/// Whether the text is letters, digits, `_` and `-`, as ids and tool names must be.
-pub(super) fn is_identifier(text: &[u8]) -> bool {
-    !text.is_empty() && text.iter().all(|&b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-')
-}
 
 /// Refuses `params` that the loop writes itself, and `others` that would change what a reply means.
 pub(super) fn check_params(options: &Options, others: &[&'static str]) -> Result<(), Error> {

@@ -9,6 +9,7 @@ use alloc::vec::Vec;
 use super::draft::{At, Block, Draft, Role, Type};
 use super::log::{Log, quoted, ticked};
 use super::{Format, results, rules};
+use crate::ids::is_identifier;
 
 struct Call {
     at: At,
@@ -85,7 +86,7 @@ pub(super) fn pair(draft: &mut Draft<'_>, log: &mut Log) {
             log.mended(&rules::MISSING_RESULT, call.place, found);
         }
         let (is_legal, is_taken) = match format {
-            Format::Anthropic => (is_legal_id(&call.id), previous.is_some()),
+            Format::Anthropic => (is_identifier(&call.id), previous.is_some()),
             // Servers spell ids freely, and some number them afresh in every turn.
             Format::ChatCompletions => {
                 (!call.id.is_empty(), previous.is_some_and(|at| calls[at].exchange == exchange))
@@ -275,10 +276,6 @@ fn settle<'a>(
             (exchange, alloc::vec![media])
         }
     }
-}
-
-pub(super) fn is_legal_id(id: &[u8]) -> bool {
-    !id.is_empty() && id.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte))
 }
 
 /// Makes ids that depend on the input alone. Each ends in a number of its own.

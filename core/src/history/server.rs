@@ -7,8 +7,9 @@ use alloc::vec::Vec;
 
 use super::draft::{At, Block, Draft, Role, Type, decoded_id};
 use super::log::{Log, Place, ticked};
-use super::pairs::{FreshIds, is_legal_id};
+use super::pairs::FreshIds;
 use super::rules;
+use crate::ids::is_identifier;
 
 const ID_PREFIX: &str = "srvtoolu_";
 
@@ -70,7 +71,7 @@ pub(super) fn pair(draft: &mut Draft<'_>, log: &mut Log) -> Vec<ServerCall> {
                 let call = draft.block_mut(at);
                 let prefix = if call.get("type").is("server_tool_use") { ID_PREFIX } else { "" };
                 let rest = call.id.strip_prefix(prefix.as_bytes()).unwrap_or_default();
-                let is_legal = is_legal_id(rest) && (prefix.is_empty() || !rest.contains(&b'-'));
+                let is_legal = is_identifier(rest) && (prefix.is_empty() || !rest.contains(&b'-'));
                 if newest.insert(call.id.clone(), calls.len()).is_some() || !is_legal {
                     fresh.rename(call, is_legal, prefix, |id| taken.contains(id), log);
                 }
