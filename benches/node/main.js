@@ -1,13 +1,13 @@
 // node main.js [W1 ... import size memory]: prints the figures of docs/benchmarks/node.md.
 
-import { execFileSync, fork } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
-import { cpus } from "node:os";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpus, tmpdir } from "node:os";
+import { createInterface } from "node:readline";
 import { gzipSync } from "node:zlib";
 
-import { SHAPES } from "./workloads.js";
-
+const WORKLOADS = ["W1", "W2", "W3", "W4", "W4-live"];
 const ROUNDS = 7;
 const ROUND_MS = 250;
 const WARM_UP_MS = 1500;
@@ -32,27 +32,34 @@ const environment = (backend = "native") => ({ ...process.env, TOOLTURN_BACKEND:
 const node = (parameters, backend) =>
   execFileSync(process.execPath, parameters, { env: environment(backend), encoding: "utf8" }).trim();
 
-/** @param {import("node:child_process").ChildProcess} worker @returns {Promise<number>} */
-const replyOf = async (worker) => (await once(worker, "message"))[0];
+const scratch = mkdtempSync(`${tmpdir()}/toolturn-`);
+process.on("exit", () => rmSync(scratch, { recursive: true }));
 
-/** The contestants take turns, so that a busy machine slows them alike. @param {string} shape */
-async function race(shape) {
+/** Writes a workload to a file, and returns its path. @param {string} name */
+function stage(name) {
+  writeFileSync(`${scratch}/${name}`, execFileSync("python3", ["../wide/workloads.py", name], { maxBuffer: Infinity }));
+  return `${scratch}/${name}`;
+}
+
+/** The contestants take turns, so that a busy machine slows them alike. @param {string} path */
+async function race(path) {
   const entries = [];
   for (const [, contestant, backend] of FIELD) {
-    const worker = fork("worker.js", [contestant, shape], { env: environment(backend) });
-    worker.on("exit", (code) => code && process.exit(code));
-    await replyOf(worker);
-    worker.send(WARM_UP_MS);
-    await replyOf(worker);
-    entries.push({ worker, times: /** @type {number[]} */ ([]) });
+    const options = { env: environment(backend), stdio: ["pipe", "pipe", "inherit"] };
+    const player = spawn(process.execPath, ["player.js", contestant], options);
+    player.on("exit", (code) => code && process.exit(code));
+    const lines = createInterface(player.stdout);
+    const play = async (/** @type {number} */ ms) => {
+      player.stdin.write(`${ms} ${path}\n`);
+      return Number(await once(lines, "line"));
+    };
+    await play(WARM_UP_MS);
+    entries.push({ player, play, times: /** @type {number[]} */ ([]) });
   }
   for (let round = 0; round < ROUNDS; round++) {
-    for (const { worker, times } of entries) {
-      worker.send(ROUND_MS);
-      times.push(await replyOf(worker));
-    }
+    for (const { play, times } of entries) times.push(await play(ROUND_MS));
   }
-  for (const { worker } of entries) worker.disconnect();
+  for (const { player } of entries) player.stdin.end();
   return entries.map(({ times }) => median(times));
 }
 
@@ -84,7 +91,7 @@ process.chdir(import.meta.dirname);
 console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0]?.model}\n`);
 console.log(`| CPU ms | ${FIELD.map(([label]) => label).join(" | ")} | toolRunner over toolturn |`);
 console.log(`| --- |${" --: |".repeat(FIELD.length + 1)}`);
-for (const shape of Object.keys(SHAPES).filter(isWanted)) printRow(shape, await race(shape));
+for (const name of WORKLOADS.filter(isWanted)) printRow(name, await race(stage(name)));
 if (isWanted("import")) printRow("import", importTimes());
 console.log();
 
@@ -96,5 +103,6 @@ if (isWanted("size")) {
   }
 }
 if (isWanted("memory")) {
-  for (const backend of ["native", "wasm"]) console.log(`resident MB, ${backend}: ${node(["memory.js"], backend)}`);
+  for (const backend of ["native", "wasm"])
+    console.log(`resident MB, ${backend}: ${node(["memory.js", stage("W1")], backend)}`);
 }

@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# enter_LANGUAGE builds that language's players and adds them to PLAYERS. Source this after lib.sh.
+
+PLAYERS=()
+BUILT=$(realpath -m "${CARGO_TARGET_DIR:-target}")
+
+# enter NAME COMMAND...
+enter() {
+    PLAYERS+=("$1"$'\t'"$(printf '%q ' "${@:2}")")
+}
+
+enter_rust() {
+    step cargo build --release --manifest-path benches/wide/rust/Cargo.toml --target-dir "$BUILT/wide-rust"
+    enter Rust "$BUILT/wide-rust/release/toolturn-bench-wide"
+    enter rig "$BUILT/wide-rust/release/toolturn-bench-wide" rig
+}
+
+enter_python() {
+    # shellcheck source=scripts/python.sh
+    source scripts/python.sh
+    python_env bench -r benches/python/requirements.txt
+    build_wheel --release
+    install_wheel
+    enter Python python benches/python/player.py "toolturn run, httpx2"
+    enter "Python async" python benches/python/player.py "toolturn arun, httpx2"
+    enter tool_runner python benches/python/player.py tool_runner
+}
+
+enter_node() {
+    # shellcheck source=bindings-node/scripts/lib.sh
+    source bindings-node/scripts/lib.sh
+    build_npm_package
+    # Vercel's package needs Node 22.
+    if (($(node -p 'parseInt(process.versions.node)') < 22)); then
+        if [[ ! -x $TOOLTURN_TOOLS/node24/bin/node ]]; then
+            have micromamba || skip "this benchmark needs Node 22 or later"
+            step micromamba create -q -y -p "$TOOLTURN_TOOLS/node24" -c conda-forge nodejs=24
+        fi
+        PATH=$TOOLTURN_TOOLS/node24/bin:$PATH
+    fi
+    npm_install benches/node
+    enter Node env TOOLTURN_BACKEND=native node benches/node/player.js toolturn
+    enter "Node wasm" env TOOLTURN_BACKEND=wasm node benches/node/player.js toolturn
+    enter toolRunner node benches/node/player.js toolRunner --encode
+}
+
+enter_c() {
+    need cmake cc
+    step cmake -S benches/wide/c -B "$BUILT/wide-c" -DTOOLTURN_CARGO_TARGET_DIR="$BUILT" --log-level=WARNING
+    step cmake --build "$BUILT/wide-c"
+    enter C "$BUILT/wide-c/player"
+}
