@@ -1,28 +1,24 @@
 //! All that differs between the addon and wasm.
 
-use serde::Serialize;
-use toolturn::host;
+use toolturn::host::{self, to_json};
 
 pub use runtime::{Bytes, Media, Target, Thrown, fill};
 
 /// An error on its way to JavaScript, where its message is read back as JSON.
 #[derive(Debug)]
-pub struct Error(host::Error);
+pub struct Error(Thrown);
 
 pub type Outcome<T> = Result<T, Error>;
 
 impl<T: Into<host::Error>> From<T> for Error {
+    #[inline(never)] // Nearly every function has it.
     fn from(error: T) -> Self {
-        Self(error.into())
+        Self(runtime::error(to_json(&error.into())))
     }
 }
 
-pub fn json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("these types have only text as keys")
-}
-
 pub fn thrown<T>(body: impl FnOnce() -> Outcome<T>) -> Result<T, Thrown> {
-    body().map_err(Into::into)
+    body().map_err(|error| error.0)
 }
 
 /// Exports functions to JavaScript. Each body evaluates to an [`Outcome`] of the stated type.
@@ -45,10 +41,8 @@ mod runtime {
 
     pub type Thrown = napi::Error;
 
-    impl From<super::Error> for Thrown {
-        fn from(error: super::Error) -> Self {
-            Self::from_reason(super::json(&error.0))
-        }
+    pub fn error(message: String) -> Thrown {
+        Thrown::from_reason(message)
     }
 
     /// Bytes that are copied out. Lent ones would wait for a turn of the event loop to be freed.
@@ -80,14 +74,23 @@ mod runtime {
 
 #[cfg(target_family = "wasm")]
 mod runtime {
+    use alloc::boxed::Box;
+    use alloc::string::String;
+
     use wasm_bindgen::prelude::*;
 
     pub type Thrown = JsError;
 
-    impl From<super::Error> for Thrown {
-        fn from(error: super::Error) -> Self {
-            Self::new(&super::json(&error.0))
-        }
+    pub fn error(message: String) -> Thrown {
+        Thrown::new(&message)
+    }
+
+    #[global_allocator]
+    static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
+
+    #[panic_handler]
+    fn panic(_: &core::panic::PanicInfo) -> ! {
+        core::arch::wasm32::unreachable()
     }
 
     pub type Bytes = Box<[u8]>;

@@ -3,6 +3,9 @@
 //! Without media, the text is the content. With it, the text is a JSON list of parts, each
 //! `[kind, length, ...fields]`, and each takes its `length` bytes from the front of the media.
 
+use alloc::string::String;
+use alloc::vec::Vec;
+
 use toolturn::json::{self, Value};
 use toolturn::{Body, Content, ErrorCode, Output, Status, host};
 

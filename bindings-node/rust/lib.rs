@@ -4,7 +4,11 @@
 //! builds objects through either boundary, and objects that stay here are known by a number.
 //! `src/engine/*.d.ts` declares the same functions for TypeScript.
 
+// The standard library's panic messages and allocator would be a tenth of a page's download.
+#![cfg_attr(target_family = "wasm", no_std)]
 #![cfg_attr(not(feature = "machine"), allow(unused, reason = "only the machine needs all"))]
+
+extern crate alloc;
 
 #[macro_use]
 mod boundary;

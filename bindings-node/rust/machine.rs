@@ -1,10 +1,13 @@
 //! `host::Config` and `host::Conversation`, a function for each method.
 
-use toolturn::host::{self, Config, Conversation, Endpoint, Event, RunSettings};
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use toolturn::host::{self, Config, Conversation, Endpoint, Event, RunSettings, to_json};
 use toolturn::json::Value;
 use toolturn::{Attempt, Body, Call, Mark, Step, Usage, Usd};
 
-use crate::boundary::{Bytes, Media, Outcome, Target, fill, json};
+use crate::boundary::{Bytes, Media, Outcome, Target, fill};
 use crate::content::{string, with_body, with_output};
 use crate::step;
 
@@ -101,16 +104,16 @@ export! {
     }
 
     fn pending(session: u32) -> String {
-        Ok(json(&with(session, |it| it.pending().map(host::Call::from).collect::<Vec<_>>())))
+        Ok(to_json(&with(session, |it| it.pending().map(host::Call::from).collect::<Vec<_>>())))
     }
 
     fn counts(session: u32) -> String {
-        Ok(json(&with(session, |it| (it.usage(), it.context_tokens(), it.revision()))))
+        Ok(to_json(&with(session, |it| (it.usage(), it.context_tokens(), it.revision()))))
     }
 
     /// What each request of the run has used, after the first `skip`.
     fn request_usage(session: u32, skip: u32) -> String {
-        Ok(with(session, |it| json(&it.request_usage().get(skip as usize..).unwrap_or_default())))
+        Ok(with(session, |it| to_json(&it.request_usage().get(skip as usize..).unwrap_or_default())))
     }
 
     fn max_tokens(session: u32) -> u32 {
@@ -163,7 +166,7 @@ export! {
     }
 
     fn rewind(session: u32, mark: u32) -> String {
-        Ok(json(&with(session, |it| it.rewind(Mark(mark)))?))
+        Ok(to_json(&with(session, |it| it.rewind(Mark(mark)))?))
     }
 
     fn replace_result(

@@ -1,9 +1,13 @@
 //! The core's mapping of MCP tools and results, from JSON to JSON.
 
-use serde::de::DeserializeOwned;
-use toolturn::{ErrorCode, host, mcp};
+use alloc::string::String;
+use alloc::vec::Vec;
 
-use crate::boundary::{Outcome, json};
+use serde::de::DeserializeOwned;
+use toolturn::host::{self, to_json};
+use toolturn::{ErrorCode, mcp};
+
+use crate::boundary::{Outcome};
 
 fn read<T: DeserializeOwned>(name: &str, text: &str) -> Outcome<T> {
     let bad = |why| host::Error::new(ErrorCode::BadOption, format_args!("`{name}`: {why}"));
@@ -13,7 +17,7 @@ fn read<T: DeserializeOwned>(name: &str, text: &str) -> Outcome<T> {
 export! {
     fn mcp_tools(listed: String, prefix: String, allow: String) -> String {
         let allow: Option<Vec<String>> = read("allow", &allow)?;
-        Ok(json(&mcp::tools(&listed, &prefix, allow.as_deref())?))
+        Ok(to_json(&mcp::tools(&listed, &prefix, allow.as_deref())?))
     }
 
     fn mcp_arguments(input: String, keys: String) -> String {
@@ -21,7 +25,7 @@ export! {
     }
 
     fn mcp_output(result: String) -> String {
-        Ok(json(&mcp::output(&result)))
+        Ok(to_json(&mcp::output(&result)))
     }
 
     fn mcp_failure(reason: String) -> String {

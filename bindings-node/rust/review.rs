@@ -1,14 +1,17 @@
 //! `check`, `repair` and `lint`, from JSON to JSON.
 
-use toolturn::{ErrorCode, host};
+use alloc::string::String;
 
-use crate::boundary::{Outcome, json};
+use toolturn::host::{self, to_json};
+use toolturn::{ErrorCode};
+
+use crate::boundary::{Outcome};
 
 fn answer(
     result: Result<impl serde::Serialize, impl core::fmt::Display>,
     code: ErrorCode,
 ) -> Outcome<String> {
-    Ok(json(&result.map_err(|error| host::Error::new(code, error))?))
+    Ok(to_json(&result.map_err(|error| host::Error::new(code, error))?))
 }
 
 export! {

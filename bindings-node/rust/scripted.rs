@@ -1,9 +1,13 @@
 //! `ScriptedModel`.
 
-use toolturn::testing::ScriptedModel;
-use toolturn::{ErrorCode, host};
+use alloc::string::String;
+use alloc::vec::Vec;
 
-use crate::boundary::{Bytes, json};
+use toolturn::testing::ScriptedModel;
+use toolturn::host::{self, to_json};
+use toolturn::{ErrorCode};
+
+use crate::boundary::{Bytes};
 
 table!(MODELS: ScriptedModel);
 
@@ -18,7 +22,7 @@ export! {
         let (response, recorded) = MODELS.with(model, |it| (it.respond(request), it.take_requests()));
         let lengths: Vec<usize> = response.chunks.iter().map(Vec::len).collect();
         let ending = response.ending.as_str();
-        let head = json(&(response.status, &response.headers, lengths, ending, recorded));
+        let head = to_json(&(response.status, &response.headers, lengths, ending, recorded));
         Ok([head.as_bytes(), b"\n", &response.body()].concat().into())
     }
 

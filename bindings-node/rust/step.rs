@@ -1,10 +1,13 @@
 //! What a poll gives to JavaScript: the events so far and the next step, as one JSON text.
 
+use alloc::boxed::Box;
+use alloc::string::{String,ToString};
+use alloc::vec::Vec;
+
 use serde::Serialize;
-use toolturn::host::{Conversation, Endpoint, Event, RunResult};
+use toolturn::host::{Conversation, Endpoint, Event, RunResult, to_json};
 use toolturn::{Abort, Attempt, Call, Step};
 
-use crate::boundary::json;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -79,7 +82,7 @@ fn batch(
     let credentials = endpoint.filter(|_| matches!(step, Some(Step::Send(_))));
     let credentials = credentials.and_then(Endpoint::credentials);
     let credentials = credentials.as_ref().map(|(name, value)| (*name, value.as_str()));
-    json(&(events, step.and_then(|step| shown(conversation, endpoint, credentials, step))))
+    to_json(&(events, step.and_then(|step| shown(conversation, endpoint, credentials, step))))
 }
 
 fn shown<'a>(

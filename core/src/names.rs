@@ -15,11 +15,11 @@ macro_rules! named_enum {
             /// Every variant.
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
+            pub(crate) const NAMES: &[&str] = &[$($text,)*];
+
             /// The stable name.
             pub const fn as_str(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $text,)*
-                }
+                Self::NAMES[self as usize]
             }
 
             /// The variant with this name.

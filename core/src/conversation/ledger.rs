@@ -3,7 +3,6 @@
 //! Providers count tokens only for whole requests. How much a prompt has grown is therefore shared
 //! out among the results that were added, by their bytes.
 
-use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::vec::Vec;
 
@@ -42,6 +41,7 @@ pub struct ToolUsage {
 
 #[derive(Debug, Default)]
 struct Account {
+    tool: String,
     usage: ToolUsage,
     /// Stored bytes that no request has counted yet.
     unbilled_bytes: u64,
@@ -52,7 +52,8 @@ struct Account {
 #[derive(Debug, Default)]
 pub(super) struct Ledger {
     requests: Vec<RequestUsage>,
-    tools: BTreeMap<String, Account>,
+    /// Sorted by name.
+    tools: Vec<Account>,
 }
 
 impl Ledger {
@@ -60,8 +61,17 @@ impl Ledger {
         *self = Self::default();
     }
 
+    fn account(&mut self, tool: &str) -> &mut Account {
+        let found = self.tools.binary_search_by(|account| account.tool.as_str().cmp(tool));
+        let index = found.unwrap_or_else(|index| {
+            self.tools.insert(index, Account { tool: tool.into(), ..Account::default() });
+            index
+        });
+        &mut self.tools[index]
+    }
+
     pub fn forget_context(&mut self) {
-        self.tools.values_mut().for_each(|account| account.resident_tokens = 0);
+        self.tools.iter_mut().for_each(|account| account.resident_tokens = 0);
     }
 }
 
@@ -77,7 +87,7 @@ impl Conversation<'_> {
 
     /// What each tool's results have added to the run, by name. A snapshot keeps only the totals.
     pub fn tool_usage(&self) -> impl Iterator<Item = (&str, &ToolUsage)> {
-        self.ledger.tools.iter().map(|(name, account)| (name.as_str(), &account.usage))
+        self.ledger.tools.iter().map(|account| (account.tool.as_str(), &account.usage))
     }
 
     pub(super) fn record_results(&mut self) {
@@ -86,10 +96,7 @@ impl Conversation<'_> {
             let Some(name) = entry.tool(self.config.options()).map(|tool| tool.name()) else {
                 continue;
             };
-            let account = match self.ledger.tools.get_mut(name) {
-                Some(account) => account,
-                None => self.ledger.tools.entry(name.into()).or_default(),
-            };
+            let account = self.ledger.account(name);
             account.usage.calls += 1;
             account.usage.errors +=
                 u32::from(!matches!(entry.outcome, Outcome::Ok | Outcome::Running));
@@ -105,7 +112,7 @@ impl Conversation<'_> {
         if prompt == 0 {
             return;
         }
-        let bytes = self.ledger.tools.values().map(|account| account.unbilled_bytes).sum();
+        let bytes = self.ledger.tools.iter().map(|account| account.unbilled_bytes).sum();
         let growth = match self.context_tokens {
             0 => bytes / BYTES_A_TOKEN,
             before => prompt.saturating_sub(before),
@@ -114,7 +121,7 @@ impl Conversation<'_> {
         let prompt_cost = prices.zip(usage.cost).map(|(prices, cost)| {
             cost.0.saturating_sub(prices.output.times(usage.output_tokens).0)
         });
-        for account in self.ledger.tools.values_mut() {
+        for account in &mut self.ledger.tools {
             if account.unbilled_bytes > 0 {
                 let tokens = share(growth, core::mem::take(&mut account.unbilled_bytes), bytes);
                 account.usage.result_tokens = account.usage.result_tokens.saturating_add(tokens);

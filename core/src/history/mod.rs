@@ -81,19 +81,12 @@ pub struct Change {
 #[non_exhaustive]
 pub struct Repaired {
     /// The list of messages, as JSON text.
-    #[cfg_attr(feature = "serde", serde(serialize_with = "as_raw_json"))]
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::host::serialize_json"))]
     pub messages: String,
     /// What was done, in the order of the input. Without changes, `messages` is the input's list.
     pub changes: Vec<Change>,
     /// The problems that only the caller can mend, such as a tool that the request must define.
     pub remaining: Vec<Problem>,
-}
-
-#[cfg(feature = "serde")]
-fn as_raw_json<S: serde::Serializer>(json: &str, serializer: S) -> Result<S::Ok, S::Error> {
-    let raw: &serde_json::value::RawValue =
-        serde_json::from_str(json).map_err(serde::ser::Error::custom)?;
-    serde::Serialize::serialize(raw, serializer)
 }
 
 /// The wire format of a history.

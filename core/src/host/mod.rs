@@ -26,6 +26,7 @@ mod error;
 mod event;
 mod options;
 mod result;
+mod serializer;
 
 pub use conversation::{Conversation, RunSettings, blocks};
 pub use endpoint::Endpoint;
@@ -33,12 +34,14 @@ pub use error::Error;
 pub use event::{Event, PathStep};
 pub use options::Config;
 pub use result::{Call, Failure, Forgotten, Location, RunResult, RunUsage};
+pub use serializer::to_json;
 
 use alloc::string::String;
 
+use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
-/// JSON text, which serialises as the value that it holds.
+/// JSON text. It serialises as the value that it holds, or in a binary format as its bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Json(pub String);
 
@@ -50,9 +53,16 @@ impl Json {
     }
 }
 
-impl serde::Serialize for Json {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let raw: &RawValue = serde_json::from_str(&self.0).map_err(serde::ser::Error::custom)?;
-        raw.serialize(serializer)
+impl Serialize for Json {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serialize_json(&self.0, serializer)
     }
+}
+
+pub(crate) fn serialize_json<S: Serializer>(json: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    if !serializer.is_human_readable() {
+        return serializer.serialize_bytes(json.as_bytes());
+    }
+    let raw: &RawValue = serde_json::from_str(json).map_err(serde::ser::Error::custom)?;
+    raw.serialize(serializer)
 }

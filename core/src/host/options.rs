@@ -1,12 +1,13 @@
 //! Options from JSON. An option that is added here has reached every language.
 
+use alloc::format;
 use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
-use alloc::{format, vec};
 
 use super::{Error, Json};
 use crate::json::{self, Kind, Value, write};
+use crate::schema::decimal::Decimal;
 use crate::{
     Approval, Dialect, ErrorCode, Held, OnFull, OnLimit, Options, Platform, Prices, System, Text,
     Tool, ToolChoice, Usd,
@@ -54,16 +55,18 @@ impl Config {
         let bad = |message| Error::new(ErrorCode::BadOption, message);
         let changes =
             json::parse(json.as_bytes()).map_err(|error| bad(format!("options: {error}")))?;
-        for (name, value) in members(changes).map_err(|why| bad(format!("options {why}")))? {
-            set(&mut options, &name, value).map_err(|why| bad(format!("`{name}` {why}")))?;
+        if changes.kind() != Kind::Object {
+            return Err(bad("options must be an object".into()));
         }
-        let mut merged = vec![];
+        let blame = |name: &str, why: &str| format!("`{name}` {why}");
+        read_members(changes, &mut |name, value| set(&mut options, name, value), blame).map_err(bad)?;
+        let mut merged = Vec::new();
         let is_kept =
             &mut |key: json::Str, _: Value| changes.members().all(|(changed, _)| changed != key);
         write::members(&mut merged, Value::of_text(earlier), is_kept);
         write::members(&mut merged, changes, &mut |_, _| true);
-        let merged = String::from_utf8(merged).unwrap_or_default();
-        Self::check(options, format!("{{{}}}", merged.trim_start_matches(',')).into())
+        let merged = str::from_utf8(merged.get(1..).unwrap_or_default()).unwrap_or_default();
+        Self::check(options, format!("{{{merged}}}").into())
     }
 
     fn check(options: Options<'static>, json: Arc<str>) -> Result<Self, Error> {
@@ -89,48 +92,80 @@ fn expect<T>(value: Option<T>, what: &str) -> Read<T> {
     value.ok_or_else(|| format!("must be {what}"))
 }
 
-fn members(object: Value<'_>) -> Read<impl Iterator<Item = (String, Value<'_>)>> {
-    let members = (object.kind() == Kind::Object).then(|| object.members());
-    Ok(expect(members, "an object")?.map(|(name, value)| (name.decoded(), value)))
+/// Hands each member to `set`, and gives the name of one that it refuses to `blame`.
+fn read_members(
+    object: Value,
+    set: &mut dyn FnMut(&str, Value) -> Read<()>,
+    blame: fn(&str, &str) -> String,
+) -> Read<()> {
+    for (name, value) in object.members() {
+        let name = name.decoded();
+        set(&name, value).map_err(|why| blame(&name, &why))?;
+    }
+    Ok(())
+}
+
+fn blame_part(name: &str, why: &str) -> String {
+    format!("has a `{name}` that {why}")
 }
 
 fn raw(value: Value) -> Text<'static> {
     Json::of(value).0.into()
 }
 
-fn unknown(name: &str, known: &[&str]) -> String {
-    let letters = |name: &str| name.to_ascii_lowercase().replace('_', "");
-    match known.iter().find(|known| letters(known) == letters(name)) {
-        Some(meant) => format!("is unknown: write `{meant}`"),
-        None => format!("is unknown; these are known: {}", known.join(", ")),
-    }
+fn read_raw(value: Value) -> Read<Text<'static>> {
+    Ok(raw(value))
 }
 
-/// Sets the field that has the member's name, or runs the arm that has.
+/// Where `name` stands among the `known`.
+fn index_of(name: &str, known: &[&str]) -> Read<usize> {
+    fn letters(name: &str) -> impl Iterator<Item = u8> {
+        name.bytes().filter(|&byte| byte != b'_').map(|byte| byte.to_ascii_lowercase())
+    }
+    known.iter().position(|known| *known == name).ok_or_else(|| {
+        match known.iter().find(|known| letters(known).eq(letters(name))) {
+            Some(meant) => format!("is unknown: write `{meant}`"),
+            None => format!("is unknown; these are known: {}", known.join(", ")),
+        }
+    })
+}
+
+/// Sets a field to what `read` makes of `value`, or for `null` to its default.
+#[inline(never)] // One copy for each type of field, and not for each field.
+fn set_field<T: Clone>(field: &mut T, default: &T, value: Value, read: fn(Value) -> Read<T>) -> Read<()> {
+    *field = if value.is_null() { default.clone() } else { read(value)? };
+    Ok(())
+}
+
+/// Sets the field that has the member's name. The `other` names are read elsewhere.
 macro_rules! read_member {
     ($target:ident, $defaults:expr, $name:ident, $value:ident;
-        $($field:ident $(by $read:expr)?,)* ; $($other:literal)*) => {
-        match $name {
-            $(stringify!($field) if $value.is_null() => $target.$field = $defaults.$field,)*
-            $(stringify!($field) => $target.$field = read_member!(@read $($read)?)($value)?,)*
-            $($other => {})*
-            _ => return Err(unknown($name, &[$(stringify!($field),)* $($other,)*])),
+        $($field:ident $(by $read:expr)?,)* ; $($other:literal)*) => {{
+        #[allow(non_camel_case_types)]
+        enum Index { $($field,)* }
+        const NAMES: &[&str] = &[$(stringify!($field),)* $($other,)*];
+        match index_of($name, NAMES)? {
+            $(index if index == Index::$field as usize => {
+                set_field(&mut $target.$field, &$defaults.$field, $value, read_member!(@read $($read)?))
+            })*
+            _ => Ok(()),
         }
-    };
+    }};
     (@read) => { FromJson::read };
     (@read $read:expr) => { $read };
 }
 
 fn set(options: &mut Options<'static>, name: &str, value: Value) -> Read<()> {
-    read_member!(options, Options::DEFAULT, name, value;
+    static DEFAULTS: Options = Options::DEFAULT;
+    read_member!(options, DEFAULTS, name, value;
         model, dialect, system, tools, withdrawn, tool_choice, disable_parallel_tool_use,
-        max_tokens, stream, cache, params by |value| Read::Ok(raw(value)), betas by read_betas,
+        max_tokens, stream, cache, params by read_raw, betas by read_betas,
         api_version, max_turns, on_limit, max_repeats, token_budget, cost_budget, prices,
         deadline_ms, max_retries, idle_timeout_ms, abort_grace_ms, max_result_bytes,
-        max_concurrency, output by |value| Read::Ok(Some(raw(value))), max_output_retries, on_full,
+        max_concurrency, output by |value| Ok(Some(raw(value))), max_output_retries, on_full,
         max_history_bytes, max_depth, platform, async_tools, tool_changes, compaction, resumption,
         threads,;
-    );
+    )?;
     // The API's own form of `tool_choice` carries this.
     if let Some(serial) = value.get("disable_parallel_tool_use").filter(|_| name == "tool_choice") {
         options.disable_parallel_tool_use = bool::read(serial)?;
@@ -139,16 +174,17 @@ fn set(options: &mut Options<'static>, name: &str, value: Value) -> Read<()> {
 }
 
 fn set_policy(tool: &mut Tool<'static>, name: &str, value: Value) -> Read<()> {
-    read_member!(tool, Tool::new("", "", ""), name, value;
-        strict, extra by |value| Read::Ok(raw(value)), approval by read_approval, exclusive,
+    static DEFAULTS: Tool = Tool::new("", "", "");
+    read_member!(tool, DEFAULTS, name, value;
+        strict, extra by read_raw, approval by read_approval, exclusive,
         idempotent, polls, cancellable, eager, background, timeout_ms, max_result_bytes,;
         "name" "description" "input_schema" "definition" "server"
-    );
-    Ok(())
+    )
 }
 
 impl FromJson for Tool<'static> {
     fn read(value: Value) -> Read<Self> {
+        expect((value.kind() == Kind::Object).then_some(()), "an object")?;
         let [name, description, schema, definition, server] =
             value.pick(&["name", "description", "input_schema", "definition", "server"]);
         let wire =
@@ -162,10 +198,7 @@ impl FromJson for Tool<'static> {
                 raw(schema),
             ),
         };
-        for (name, value) in members(value)? {
-            set_policy(&mut tool, &name, value)
-                .map_err(|why| format!("has a `{name}` that {why}"))?;
-        }
+        read_members(value, &mut |name, value| set_policy(&mut tool, name, value), blame_part)?;
         Ok(tool)
     }
 }
@@ -182,8 +215,12 @@ fn read_betas(value: Value) -> Read<Text<'static>> {
     if value.kind() != Kind::Array {
         return Text::read(value);
     }
-    let names = Held::<[Text]>::read(value)?;
-    Ok(names.iter().map(|name| &**name).collect::<Vec<_>>().join(",").into())
+    let mut betas = String::new();
+    for name in Held::<[Text]>::read(value)?.iter() {
+        betas += if betas.is_empty() { "" } else { "," };
+        betas += name;
+    }
+    Ok(betas.into())
 }
 
 impl FromJson for bool {
@@ -207,17 +244,24 @@ impl<T: FromJson> FromJson for Option<T> {
 impl<T: FromJson> FromJson for Held<'static, [T]> {
     fn read(value: Value) -> Read<Self> {
         expect((value.kind() == Kind::Array).then_some(()), "a list")?;
-        let read = |(index, item)| T::read(item).map_err(|why| format!("item {index} {why}"));
-        value.items().enumerate().map(read).collect::<Read<Vec<T>>>().map(Into::into)
+        let mut items = Vec::new();
+        for (index, item) in value.items().enumerate() {
+            items.push(T::read(item).map_err(|why| format!("item {index} {why}"))?);
+        }
+        Ok(items.into())
     }
+}
+
+fn whole_number(value: Value, most: u64) -> Read<u64> {
+    let number = value.as_u64().filter(|&number| number <= most);
+    number.ok_or_else(|| format!("must be a whole number from 0 to {most}"))
 }
 
 macro_rules! whole_numbers {
     ($($type:ty)*) => {$(
         impl FromJson for $type {
             fn read(value: Value) -> Read<Self> {
-                let number = value.as_u64().and_then(|number| number.try_into().ok());
-                number.ok_or_else(|| format!("must be a whole number from 0 to {}", Self::MAX))
+                whole_number(value, Self::MAX as u64).map(|number| number as Self)
             }
         }
     )*};
@@ -225,13 +269,17 @@ macro_rules! whole_numbers {
 
 whole_numbers!(u32 u64 usize);
 
+/// Where the string stands among the `names`.
+fn choice(value: Value, names: &[&str]) -> Read<usize> {
+    let index = names.iter().position(|name| value.is(name));
+    index.ok_or_else(|| format!("must be one of: {}", names.join(", ")))
+}
+
 macro_rules! named {
     ($($type:ty)*) => {$(
         impl FromJson for $type {
             fn read(value: Value) -> Read<Self> {
-                let names = || Self::ALL.iter().map(|name| name.as_str()).collect::<Vec<_>>();
-                Self::from_name(&value.text().decoded())
-                    .ok_or_else(|| format!("must be one of: {}", names().join(", ")))
+                choice(value, Self::NAMES).map(|index| Self::ALL[index])
             }
         }
     )*};
@@ -240,7 +288,7 @@ macro_rules! named {
 named!(Approval Dialect OnFull OnLimit Platform);
 
 fn dollars(value: Value) -> Read<f64> {
-    let amount = serde_json::from_slice(value.bytes()).ok();
+    let amount = (value.kind() == Kind::Number).then(|| Decimal::of(value).approximate());
     expect(amount.filter(|amount| *amount >= 0.0), "a number of dollars, not below zero")
 }
 
@@ -253,12 +301,11 @@ impl FromJson for Usd {
 impl FromJson for Prices {
     fn read(value: Value) -> Read<Self> {
         fn set(prices: &mut Prices, name: &str, value: Value) -> Read<()> {
-            let price = |value| dollars(value).map(Usd::per_million);
+            let price = |value: Value| dollars(value).map(Usd::per_million);
             let defaults = *prices;
             read_member!(prices, defaults, name, value;
                 cache_read by price, cache_write by price, cache_write_1h by price,; "input" "output"
-            );
-            Ok(())
+            )
         }
         let [input, output] = value.pick(&["input", "output"]).map(|price| dollars(price).ok());
         let (input, output) = expect(
@@ -266,9 +313,7 @@ impl FromJson for Prices {
             "an object with `input` and `output`, in dollars a million tokens",
         )?;
         let mut prices = Self::per_million(input, output);
-        for (name, value) in members(value)? {
-            set(&mut prices, &name, value).map_err(|why| format!("has a `{name}` that {why}"))?;
-        }
+        read_members(value, &mut |name, value| set(&mut prices, name, value), blame_part)?;
         Ok(prices)
     }
 }

@@ -12,7 +12,7 @@ pub use schema::arguments;
 
 use alloc::collections::BTreeMap;
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::vec::Vec;
 
 use crate::ErrorCode;
@@ -72,5 +72,5 @@ impl Tool {
 }
 
 fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
+    crate::host::to_json(&text)
 }

@@ -7,7 +7,7 @@ use crate::json::Value;
 
 /// The number `sign * 0.digits * 10^point`.
 #[derive(Clone, Copy)]
-pub(super) struct Decimal<'a> {
+pub(crate) struct Decimal<'a> {
     sign: i8,
     /// From the first digit that is not zero to the last, perhaps with a `.` among them.
     digits: &'a [u8],
@@ -15,7 +15,7 @@ pub(super) struct Decimal<'a> {
 }
 
 impl<'a> Decimal<'a> {
-    pub(super) fn of(number: Value<'a>) -> Self {
+    pub(crate) fn of(number: Value<'a>) -> Self {
         let (sign, text) = signed(number.bytes());
         let mut parts = text.splitn(2, |byte| byte | 0x20 == b'e');
         let mantissa = parts.next().unwrap_or_default();
@@ -56,6 +56,17 @@ impl<'a> Decimal<'a> {
         (0..places).fold(0usize, |count, _| {
             count.saturating_mul(10).saturating_add(digits.next().unwrap_or(0).into())
         })
+    }
+
+    /// The number, give or take its last bits. The exact conversion takes 20 KB of tables.
+    #[cfg(feature = "serde")]
+    pub(crate) fn approximate(self) -> f64 {
+        let (mut number, mut scale) = (0.0, self.point.clamp(-400, 400));
+        for digit in self.digits().take(20) {
+            (number, scale) = (number * 10.0 + f64::from(digit), scale - 1);
+        }
+        let power = (0..scale.abs()).fold(1.0, |power, _| power * 10.0);
+        f64::from(self.sign) * if scale < 0 { number / power } else { number * power }
     }
 
     /// `None` if the divisor is not positive, or has too many digits for 32-bit division.

@@ -20,7 +20,7 @@
 mod assertion;
 mod budget;
 mod container;
-mod decimal;
+pub(crate) mod decimal;
 mod diagnosis;
 mod message;
 pub(crate) mod vocabulary;

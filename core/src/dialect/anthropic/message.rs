@@ -90,7 +90,8 @@ pub(in crate::dialect) fn result_text(result: Value<'_>) -> Str<'_> {
 }
 
 pub(in crate::dialect) fn marks_in(message: Value) -> Marks {
-    #[cfg(feature = "alloc")]
+    // Without vector instructions the search is no faster than the walk that it spares.
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     if memchr::memmem::find(message.bytes(), b"cache_control").is_none() {
         return Marks::default();
     }

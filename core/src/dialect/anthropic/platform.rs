@@ -34,8 +34,8 @@ pub(super) fn write_identity(options: &Options, out: &mut dyn Sink) {
 /// model whose id does not tell, such as an inference profile, is treated the same: that works for all.
 pub(super) fn is_old_on_bedrock(options: &Options) -> bool {
     platform(options) == Platform::Bedrock && {
-        let name = options.model.split_once("claude-").map_or("", |(_, name)| name);
-        let numbers = name.split('-').filter_map(|part| whole_number(part.as_bytes()));
+        let words = options.model.as_bytes().split(|&byte| byte == b'-');
+        let numbers = words.skip_while(|word| !word.ends_with(b"claude")).filter_map(whole_number);
         let mut version = numbers.take_while(|&number| number < 100);
         (version.next(), version.next().unwrap_or(0)) < (Some(4), 7)
     }
