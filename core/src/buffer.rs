@@ -6,6 +6,7 @@
 
 #[cfg(feature = "alloc")]
 use alloc::vec::Vec;
+use core::num::NonZeroUsize;
 use core::ops::Range;
 
 use crate::json::{Sink, erase};
@@ -50,11 +51,15 @@ pub(crate) enum Region {
 
 const REGIONS: usize = Region::Partial as usize + 1;
 
-/// The buffer would have to be `needed` bytes long.
+/// A write did not fit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Full {
-    pub needed: usize,
-    pub capacity: usize,
+pub(crate) struct Full(NonZeroUsize);
+
+impl Full {
+    /// How long the buffer would have to be.
+    pub fn needed(self) -> usize {
+        self.0.get()
+    }
 }
 
 enum Storage<'a> {
@@ -240,7 +245,12 @@ impl<'a> Buffer<'a> {
         if len <= self.room() {
             return Ok(());
         }
-        Err(Full { needed: self.used().saturating_add(len), capacity: self.capacity })
+        Err(Full(NonZeroUsize::MIN.saturating_add(self.used()).saturating_add(len - 1)))
+    }
+
+    /// The room that the write would have taken.
+    pub fn room_for(&self, full: Full) -> usize {
+        self.room() + (full.needed() - self.capacity)
     }
 
     /// Grows to take a write of about `len` bytes, so that it is not held twice on the way.
@@ -412,13 +422,14 @@ impl<'a> Buffer<'a> {
         }
         rotate_right(self.bytes().get_mut(span.start..end).unwrap_or_default(), end - span.end);
         self.resize(region, 0, len);
-        let (bounds, capacity, reserved) = (self.bounds, self.capacity - len, self.reserved);
+        // What is lent counts as held back, so that a write that fails reports the whole size.
+        let (bounds, capacity, reserved) = (self.bounds, self.capacity, self.reserved + len);
         let bytes = self.bytes();
-        bytes.copy_within(end - len..end, capacity);
-        let (front, back) = bytes.split_at_mut_checked(capacity).unwrap_or_default();
+        bytes.copy_within(end - len..end, capacity - len);
+        let (front, back) = bytes.split_at_mut_checked(capacity - len).unwrap_or_default();
         let mut rest = Buffer { storage: Storage::Borrowed(front), bounds, capacity, reserved };
         work(&mut rest, back.get(..len).unwrap_or_default());
-        (self.bounds, self.reserved) = (rest.bounds, rest.reserved);
+        self.bounds = rest.bounds;
     }
 }
 
@@ -445,12 +456,5 @@ fn recycle(spare: &mut Vec<u8>) {
     spare.clear();
     if spare.capacity() > KEPT {
         *spare = Vec::new();
-    }
-}
-
-impl Full {
-    /// The same lack, for a buffer of which a part was lent out.
-    pub fn within(self, capacity: usize) -> Self {
-        Self { needed: self.needed + (capacity - self.capacity), capacity }
     }
 }

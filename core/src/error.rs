@@ -159,22 +159,34 @@ causes! {
     }
 }
 
-/// Where or how much.
+/// The options that an error can be about, and the `params` that the loop manages.
+#[rustfmt::skip]
+const OPTIONS: &[&str] = &[
+    "model", "max_turns", "max_repeats", "max_concurrency", "max_depth", "max_history_bytes",
+    "betas", "api_version", "dialect", "output", "params", "platform", "async_tools",
+    "tool_changes", "compaction", "resumption", "threads", "max_tokens", "messages", "system",
+    "tools", "tool_choice", "stream", "thread", "fallback_credit_token", "n", "parallel_tool_calls",
+    "functions", "function_call",
+];
+
+/// What [`Error::number`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Place {
-    Nowhere,
-    Option(&'static str),
-    Tool(usize),
-    Message(usize),
-    Room(Full),
+enum Detail {
+    Nothing,
+    JsonOffset(json::ErrorKind),
+    Message,
+    BytesNeeded,
 }
 
 /// The host asked for something that cannot be done. The conversation is as it was.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// In eight bytes it travels in registers. A larger one is copied at every `?`, which costs flash.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Error {
     cause: Cause,
-    place: Place,
-    json: Option<json::Error>,
+    detail: Detail,
+    /// An option, counted from 1, or a tool, counted from -1.
+    place: i16,
+    number: u32,
 }
 
 impl Error {
@@ -189,45 +201,42 @@ impl Error {
     }
 
     /// For `out_of_space`, a size of buffer that this input needs at least.
-    pub const fn needed(&self) -> Option<usize> {
-        match self.place {
-            Place::Room(full) => Some(full.needed),
-            _ => None,
-        }
+    pub fn needed(&self) -> Option<usize> {
+        (self.detail == Detail::BytesNeeded).then_some(self.number as usize)
     }
 
     /// The option that [`text`](Self::text) speaks of.
-    pub const fn option(&self) -> Option<&'static str> {
-        match self.place {
-            Place::Option(option) => Some(option),
-            _ => None,
-        }
+    pub fn option(&self) -> Option<&'static str> {
+        OPTIONS.get(usize::try_from(self.place).ok()?.checked_sub(1)?).copied()
     }
 
     /// For a bad tool, its index in `tools`.
-    pub const fn tool(&self) -> Option<usize> {
-        match self.place {
-            Place::Tool(index) => Some(index),
-            _ => None,
-        }
+    pub fn tool(&self) -> Option<usize> {
+        usize::try_from(!self.place).ok()
     }
 
-    pub(crate) const fn in_tool(self, index: usize) -> Self {
-        Self { place: Place::Tool(index), ..self }
+    pub(crate) fn in_tool(self, index: usize) -> Self {
+        Self { place: i16::try_from(index).map_or(0, |index| !index), ..self }
     }
 
-    pub(crate) const fn in_option(self, option: &'static str) -> Self {
-        Self { place: Place::Option(option), ..self }
+    pub(crate) fn in_option(self, option: &str) -> Self {
+        let index = OPTIONS.iter().position(|&known| known == option);
+        debug_assert!(index.is_some(), "`{option}` is not listed");
+        Self { place: index.map_or(0, |index| index as i16 + 1), ..self }
     }
 
-    pub(crate) const fn in_message(self, index: usize) -> Self {
-        Self { place: Place::Message(index), ..self }
+    pub(crate) fn in_message(self, index: usize) -> Self {
+        self.with(Detail::Message, index)
+    }
+
+    fn with(self, detail: Detail, number: usize) -> Self {
+        Self { detail, number: number.try_into().unwrap_or(u32::MAX), ..self }
     }
 }
 
 impl Cause {
     pub(crate) const fn error(self) -> Error {
-        Error { cause: self, place: Place::Nowhere, json: None }
+        Error { cause: self, detail: Detail::Nothing, place: 0, number: 0 }
     }
 
     /// Fails with this cause unless `holds`.
@@ -237,14 +246,14 @@ impl Cause {
 
     /// Parses the host's JSON, failing with this cause unless it is of this kind.
     pub(crate) fn parse(self, text: &[u8], kind: json::Kind) -> Result<json::Value<'_>, Error> {
-        let value = json::parse(text).map_err(|json| Error { json: Some(json), ..self.error() })?;
+        let value = json::parse(text).map_err(|why| self.error().with(Detail::JsonOffset(why.kind), why.offset))?;
         self.unless(value.kind() == kind).map(|()| value)
     }
 }
 
 impl From<Full> for Error {
     fn from(full: Full) -> Self {
-        Self { place: Place::Room(full), ..Cause::Full.error() }
+        Cause::Full.error().with(Detail::BytesNeeded, full.needed())
     }
 }
 
@@ -256,17 +265,26 @@ impl From<core::convert::Infallible> for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.place {
-            Place::Option(option) => write!(f, "`{option}` ")?,
-            Place::Tool(index) => write!(f, "tools.{index}: ")?,
-            Place::Message(index) => write!(f, "messages.{index}: ")?,
-            Place::Room(Full { needed, capacity }) => {
-                write!(f, "{needed} bytes are needed and there are {capacity}; ")?;
-            }
-            Place::Nowhere => {}
+        if let Some(option) = self.option() {
+            write!(f, "`{option}` ")?;
+        } else if let Some(index) = self.tool() {
+            write!(f, "tools.{index}: ")?;
         }
-        f.write_str(self.text())?;
-        self.json.map_or(Ok(()), |json| write!(f, " (invalid JSON: {json})"))
+        let (text, number) = (self.text(), self.number as usize);
+        match self.detail {
+            Detail::Nothing => f.write_str(text),
+            Detail::Message => write!(f, "messages.{number}: {text}"),
+            Detail::BytesNeeded => write!(f, "{number} bytes are needed; {text}"),
+            Detail::JsonOffset(kind) => {
+                write!(f, "{text} (invalid JSON: {})", json::Error { kind, offset: number })
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {self}", self.code())
     }
 }
 

@@ -236,10 +236,10 @@ impl Conversation<'_> {
         let mut draft = Draft::new(output, b"", job.name, self.options())?;
         (draft.allows_media, draft.allows_attachments) = (self.index.open_server_calls == 0, false);
         let is_last = output.status != Status::Running;
-        if let Ok(entry) = self.entry_of(call) {
+        if let Ok(index) = self.index_of(call) {
             // The model has not heard that the call is running, so it need not.
             self.set_stage(call, if is_last { Stage::Told } else { job.stage });
-            return self.store_output(entry, output, outcome);
+            return self.store_output(&mut self.entry(index), output, outcome);
         }
         let freed = if is_last { closing } else { 0 };
         let dialect = self.dialect();
@@ -259,8 +259,7 @@ impl Conversation<'_> {
         self.change_jobs(|this| {
             this.buffer.reserved -= freed;
             while let Err(full) = write(this, Some(&draft)) {
-                let room = this.buffer.room();
-                if !draft.shrink(room + full.needed - full.capacity, room) {
+                if !draft.shrink(this.buffer.room_for(full), this.buffer.room()) {
                     // Only a report of progress can find no room, and it is not needed.
                     let _ = write(this, None);
                     break;
@@ -333,7 +332,7 @@ impl Conversation<'_> {
                     continue;
                 }
             };
-            self.close_with(entry, Outcome::Ok, &mut |_, _, out| write::escaped(out, text));
+            self.close_with(&mut entry, Outcome::Ok, &mut |_, _, out| write::escaped(out, text));
         }
         earliest
     }

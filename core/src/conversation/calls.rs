@@ -214,10 +214,15 @@ impl Conversation<'_> {
         0..if self.calls.are_sent { 0 } else { self.calls.len }
     }
 
-    pub(super) fn entry_of(&self, call: Call) -> Result<Entry, Error> {
+    /// Where a call stands in the table, until its result is sent.
+    pub(super) fn index_of(&self, call: Call) -> Result<usize, Error> {
         let index = call.0.wrapping_sub(self.calls.first) as usize;
         Cause::UnknownCall.unless(index < self.calls.len)?;
-        Cause::AlreadyAnswered.unless(!self.calls.are_sent).map(|()| self.entry(index))
+        Cause::AlreadyAnswered.unless(!self.calls.are_sent).map(|()| index)
+    }
+
+    pub(super) fn state(&self, index: usize) -> State {
+        self.entry(index).state
     }
 
     pub(super) fn handle(&self, index: usize) -> Call {
@@ -226,7 +231,7 @@ impl Conversation<'_> {
 
     /// Stores a changed entry, and keeps the counts and cursors true.
     pub(super) fn update(&mut self, entry: &Entry) {
-        let (old, new, index) = (self.entry(entry.index).state, entry.state, entry.index);
+        let (old, new, index) = (self.state(entry.index), entry.state, entry.index);
         let calls = &mut self.calls;
         let recount = |count: &mut usize, is: fn(State) -> bool| {
             *count = *count + usize::from(is(new)) - usize::from(is(old));
@@ -257,9 +262,9 @@ impl Conversation<'_> {
         entry.store(self.buffer.get_mut(Region::Calls));
     }
 
-    pub(super) fn set_state(&mut self, mut entry: Entry, state: State) {
+    pub(super) fn set_state(&mut self, entry: &mut Entry, state: State) {
         entry.state = state;
-        self.update(&entry);
+        self.update(entry);
     }
 
     /// Gives each call in a stretch of the history its entry, and holds back the room to close it.
@@ -383,7 +388,7 @@ impl Conversation<'_> {
     pub fn call(&self, call: Call) -> Result<CallInfo<'_>, Error> {
         match self.open_job(call) {
             Some(job) => Ok(self.describe_job(job)),
-            None => self.entry_of(call).map(|entry| self.describe(&entry)),
+            None => self.index_of(call).map(|index| self.describe(&self.entry(index))),
         }
     }
 

@@ -150,7 +150,8 @@ impl Conversation<'_> {
                 }
             });
         }
-        for entry in self.unsent().map(|index| self.entry(index)) {
+        for index in self.unsent() {
+            let entry = self.entry(index);
             let never_ran =
                 matches!(entry.outcome, Outcome::Rejected | Outcome::Denied | Outcome::NotRun);
             if !(entry.state.is_unstarted() || (entry.state == State::Settled && never_ran)) {
@@ -200,13 +201,14 @@ impl Conversation<'_> {
         let is_late =
             self.has_late_results() && Items::of_list(self.buffer.get(Region::Late)).any(is_own);
         Cause::Busy.unless(!is_open && !is_late)?;
-        if let Ok(entry) = self.find_call(id).and_then(|call| self.entry_of(call)) {
+        if let Ok(index) = self.find_call(id).and_then(|call| self.index_of(call)) {
+            let mut entry = self.entry(index);
             Cause::NotStarted.unless(entry.state == State::Settled)?;
             let view = self.buffer.view();
             // Bad content must change nothing.
             Draft::new(output, entry.toolset(view), entry.name(view), self.options())?;
             self.remove_attachments(Region::Attachments, id);
-            return self.store_output(entry, output, output.status.into());
+            return self.store_output(&mut entry, output, output.status.into());
         }
         let (call, old, message) = self.find_result(id).ok_or(Cause::UnknownCall.error())?;
         let mut draft = Draft::new(output, call.toolset.raw(), call.name.raw(), self.options())?;

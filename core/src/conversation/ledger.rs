@@ -76,7 +76,7 @@ impl Ledger {
 }
 
 fn share(amount: u64, part: u64, whole: u64) -> u64 {
-    (u128::from(amount) * u128::from(part.min(whole)) / u128::from(whole.max(1))) as u64
+    (amount as f64 * part.min(whole) as f64 / whole.max(1) as f64) as u64
 }
 
 impl Conversation<'_> {

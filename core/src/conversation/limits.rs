@@ -71,7 +71,8 @@ impl Conversation<'_> {
     pub(super) fn is_repeating(&mut self) -> bool {
         let (view, options) = (self.buffer.view(), self.options());
         let (mut signature, mut at) = (None::<u32>, 0);
-        for entry in self.unsent().map(|index| self.entry(index)) {
+        for index in self.unsent() {
+            let entry = self.entry(index);
             let after_id = at + options.dialect.result_id_offset() + entry.id(view).len();
             at += entry.result_len as usize;
             if !entry

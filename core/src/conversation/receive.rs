@@ -147,12 +147,8 @@ impl Intake<'_> {
         take: fn(&mut Self, &mut Buffer, &[u8]) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         let mut taken = Ok(());
-        let capacity = buffer.capacity();
         buffer.detach(Region::Partial, &mut |buffer, bytes| taken = take(self, buffer, bytes));
-        taken.map_err(|fault| match fault {
-            Fault::Full(full) => Fault::Full(full.within(capacity)),
-            other => other,
-        })
+        taken
     }
 
     /// Takes events from the start of `bytes` until one is worth showing; returns their length.

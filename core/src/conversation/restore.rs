@@ -247,7 +247,7 @@ impl Conversation<'_> {
         Cause::NeedsWaitTool.unless(self.config.has_wait_tool || !survey.has_running)?;
         Cause::ContentMarks.unless(self.allows_marks(self.index.marks))?;
         for index in self.unsent() {
-            self.close(self.entry(index), Outcome::Interrupted);
+            self.close(&mut self.entry(index), Outcome::Interrupted);
         }
         self.index.open_server_calls = survey.open_server_calls;
         self.index.is_choice_forced = survey.last_role == Some(Role::User);

@@ -43,7 +43,7 @@ impl Conversation<'_> {
         if self.open_job(call).is_some() {
             self.answer_job(call, output, output.status.into())?;
         } else {
-            let entry = self.entry_of(call)?;
+            let mut entry = self.entry(self.index_of(call)?);
             let is_provisional = matches!(entry.outcome, Outcome::Interrupted | Outcome::TimedOut)
                 || entry.has(flag::SUSPENDED);
             Cause::AlreadyAnswered.unless(entry.state != State::Settled || is_provisional)?;
@@ -52,7 +52,7 @@ impl Conversation<'_> {
                 Draft::new(output, b"", b"", self.options())?;
                 self.add_job(&entry, Stage::Deferred)?;
             }
-            self.store_output(entry, output, output.status.into())?;
+            self.store_output(&mut entry, output, output.status.into())?;
         }
         self.on_decision();
         Ok(())
@@ -60,7 +60,7 @@ impl Conversation<'_> {
 
     pub(super) fn store_output(
         &mut self,
-        entry: Entry,
+        entry: &mut Entry,
         output: Output,
         outcome: Outcome,
     ) -> Result<(), Error> {
@@ -68,19 +68,19 @@ impl Conversation<'_> {
         let mut draft = Draft::new(output, entry.toolset(view), entry.name(view), self.options())?;
         draft.allows_media = !entry.has(flag::FROM_CODE);
         draft.allows_attachments = self.index.open_server_calls == 0 && !self.is_in_flight();
-        let mut entry = loop {
-            let mut entry = self.entry(entry.index);
-            let Err(full) = self.store_draft(&mut entry, &draft) else { break entry };
-            self.update(&entry);
-            let lacking = full.needed - full.capacity;
+        while let Err(full) = self.store_draft(entry, &draft) {
+            self.update(entry);
+            let lacking = full.needed() - self.buffer.capacity();
             let room = self.buffer.room() + entry.reserve();
-            if !self.make_room(self.buffer.room() + lacking) && !draft.shrink(room + lacking, room)
-            {
+            if self.make_room(self.buffer.room() + lacking) {
+                // The call has moved in the history.
+                *entry = self.entry(entry.index);
+            } else if !draft.shrink(room + lacking, room) {
                 draft.cap = 0;
-                self.write_closing(&mut entry, outcome);
-                break entry;
+                self.write_closing(entry, outcome);
+                break;
             }
-        };
+        }
         entry.text_bytes = draft.text_bytes.min(draft.cap) as u32;
         entry.flags = entry.flags & !flag::CUT | if draft.is_cut() { flag::CUT } else { 0 };
         self.settle(entry, outcome);
@@ -91,13 +91,13 @@ impl Conversation<'_> {
         // A result that filled the buffer would leave the model no room to reply to it.
         let headroom = (self.buffer.capacity() / 8).min(64 << 10).min(self.buffer.room());
         self.buffer.reserved += headroom;
-        let (call, mut cutter) = (*entry, Default::default());
+        let mut cutter = Default::default();
         let mut stored = self.write_result(entry, draft.output.status, &mut |_, _, target, out| {
             cutter = draft.write(target, out);
         });
         if cfg!(feature = "rich-content") && stored.is_ok() {
             let attached = self.buffer.write(Region::Attachments, &mut |view, out| {
-                draft.write_attachments(call.id(view), cutter.clone(), out);
+                draft.write_attachments(entry.id(view), cutter.clone(), out);
             });
             stored = attached.map(drop);
         }
@@ -106,14 +106,14 @@ impl Conversation<'_> {
     }
 
     /// Gives a call the standard result for how it ended. This needs no room.
-    pub(super) fn close(&mut self, entry: Entry, outcome: Outcome) {
+    pub(super) fn close(&mut self, entry: &mut Entry, outcome: Outcome) {
         self.close_with(entry, outcome, &mut |_, _, out| out.put(instructions::closing(outcome)));
     }
 
     /// As [`close`](Self::close), with a fuller text if there is room for it.
-    pub(super) fn close_with(&mut self, mut entry: Entry, outcome: Outcome, explain: Explain) {
-        if self.write_explanation(&mut entry, outcome, explain).is_err() {
-            self.write_closing(&mut entry, outcome);
+    pub(super) fn close_with(&mut self, entry: &mut Entry, outcome: Outcome, explain: Explain) {
+        if self.write_explanation(entry, outcome, explain).is_err() {
+            self.write_closing(entry, outcome);
         }
         self.settle(entry, outcome);
     }
@@ -190,7 +190,7 @@ impl Conversation<'_> {
         offset
     }
 
-    fn settle(&mut self, mut entry: Entry, outcome: Outcome) {
+    fn settle(&mut self, entry: &mut Entry, outcome: Outcome) {
         entry.flags &= !(flag::SUSPENDED | flag::HAS_DEADLINE);
         if matches!(entry.state, State::Running | State::Aborting) {
             entry.flags |= flag::UNTIMED;

@@ -93,9 +93,9 @@ impl Conversation<'_> {
             Fault::Kind(kind) => (kind, None),
             Fault::Json(ErrorKind::TooDeep) => (FailureKind::TooDeep, None),
             Fault::Json(_) => (FailureKind::MalformedReply, None),
-            Fault::Full(full) => (FailureKind::OutOfSpace, Some(full.needed)),
+            Fault::Full(full) => (FailureKind::OutOfSpace, Some(full.needed())),
             Fault::Malformed(how) => {
-                self.buffer.try_note(Note::ErrorMessage, how.as_bytes(), true);
+                self.buffer.try_note(Note::ErrorMessage, how.text().as_bytes(), true);
                 (FailureKind::MalformedReply, None)
             }
         };

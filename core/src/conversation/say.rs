@@ -31,7 +31,7 @@ impl<'a> Conversation<'a> {
         while let Err(full) =
             self.buffer.write(Region::Queue, &mut |_, out| dialect.write_user(body, out))
         {
-            if !self.make_room_for_message(self.buffer.room() + full.needed - full.capacity) {
+            if !self.make_room_for_message(self.buffer.room_for(full)) {
                 return Err(full.into());
             }
         }
@@ -104,9 +104,9 @@ impl<'a> Conversation<'a> {
         self.index.tools_may_differ = true;
         self.rebind_calls();
         for index in self.unsent() {
-            let entry = self.entry(index);
+            let mut entry = self.entry(index);
             if matches!(entry.state, State::Ready | State::Starting) {
-                self.set_state(entry, State::Fresh);
+                self.set_state(&mut entry, State::Fresh);
             }
         }
         self.calls.start_from = 0;

@@ -27,29 +27,29 @@ impl Conversation<'_> {
                 return Some(step);
             }
         }
-        let mut entries = (self.calls.hand_from..self.calls.len).map(|index| self.entry(index));
-        let entry = entries.find(|entry| entry.state == State::Starting)?;
-        self.calls.hand_from = entry.index + 1;
-        Some(self.start(entry))
+        let mut rest = self.calls.hand_from..self.calls.len;
+        let index = rest.find(|&index| self.state(index) == State::Starting)?;
+        self.calls.hand_from = index + 1;
+        Some(self.start(index))
     }
 
     fn mark_startable(&mut self) {
         let slots = (self.options().max_concurrency as usize).saturating_sub(self.live_jobs());
         while self.calls.start_from < self.calls.len && self.calls.running < slots {
-            let entry = self.entry(self.calls.start_from);
+            let mut entry = self.entry(self.calls.start_from);
             let is_barrier = entry.state != State::Settled && self.runs_alone(&entry);
             if is_barrier && (self.first_open() < entry.index || self.live_jobs() > 0) {
                 return;
             }
             if is_barrier && entry.state.is_unstarted() && self.follows_failure(&entry) {
-                self.close_with(entry, Outcome::NotRun, &mut |view, _, out| {
+                self.close_with(&mut self.entry(entry.index), Outcome::NotRun, &mut |view, _, out| {
                     out.put(instructions::skipped_member(entry.toolset(view)));
                 });
                 continue;
             }
             if entry.state == State::Ready && !entry.tool(self.options()).is_some_and(Tool::is_wait)
             {
-                self.set_state(entry, State::Starting);
+                self.set_state(&mut entry, State::Starting);
             }
             if is_barrier {
                 return;
@@ -64,33 +64,32 @@ impl Conversation<'_> {
 
     fn first_open(&mut self) -> usize {
         let mut open = self.calls.open_from..self.calls.len;
-        let first = open.find(|&index| self.entry(index).state != State::Settled);
+        let first = open.find(|&index| self.state(index) != State::Settled);
         self.calls.open_from = first.unwrap_or(self.calls.len);
         self.calls.open_from
     }
 
     /// Whether the member of the same toolset before this one did not succeed.
     fn follows_failure(&self, entry: &Entry) -> bool {
-        let mut earlier = (0..entry.index).rev().map(|index| self.entry(index));
+        let earlier = || (0..entry.index).rfind(|&index| self.entry(index).same_tool(entry));
         entry.tool(self.options()).is_some_and(|tool| tool.is_toolset())
-            && earlier
-                .find(|other| other.same_tool(entry))
-                .is_some_and(|e| e.outcome != Outcome::Ok)
+            && earlier().is_some_and(|index| self.entry(index).outcome != Outcome::Ok)
     }
 
-    fn start(&mut self, mut entry: Entry) -> Step {
+    fn start(&mut self, index: usize) -> Step {
+        let mut entry = self.entry(index);
         entry.flags |= flag::TELL_RUNNING;
         entry.clock = self.now as u32;
         if let Some(timeout) = entry.tool(self.options()).and_then(|tool| tool.timeout_ms) {
             self.set_deadline(&mut entry, timeout);
         }
-        self.set_state(entry, State::Running);
+        self.set_state(&mut entry, State::Running);
         // With no room to keep it open, it runs as any other call does.
         if entry.tool(self.options()).is_some_and(|tool| tool.background)
             && self.may_run_on(&entry)
             && self.add_job(&entry, Stage::Live).is_ok()
         {
-            self.close(self.entry(entry.index), Outcome::Running);
+            self.close(&mut entry, Outcome::Running);
         }
         Step::Call(self.handle(entry.index))
     }
@@ -131,22 +130,27 @@ impl Conversation<'_> {
         if !has_slot || self.run.turns + 1 >= options.max_turns {
             return None;
         }
-        let entries = self.unsent().map(|index| self.entry(index));
-        let entry = entries.take_while(|entry| !self.runs_alone(entry)).find(|entry| {
-            entry.state == State::Fresh
+        for index in self.unsent() {
+            let entry = self.entry(index);
+            if self.runs_alone(&entry) {
+                break;
+            }
+            let is_eager = |tool: &Tool| tool.eager && tool.approval == Approval::Never;
+            if entry.state == State::Fresh
                 && !entry.has(flag::WAS_HELD)
-                && entry
-                    .tool(options)
-                    .is_some_and(|tool| tool.eager && tool.approval == Approval::Never)
-                && vet::objection(entry, self.buffer.view(), options).is_none()
-        })?;
-        Some(self.start(entry))
+                && entry.tool(options).is_some_and(is_eager)
+                && vet::objection(&entry, self.buffer.view(), options).is_none()
+            {
+                return Some(self.start(index));
+            }
+        }
+        None
     }
 
     /// Forgets the calls that started early, and has those that still run aborted.
     pub(super) fn void_calls(&mut self) {
         let runs =
-            |&index: &usize| matches!(self.entry(index).state, State::Running | State::Aborting);
+            |&index: &usize| matches!(self.state(index), State::Running | State::Aborting);
         let running =
             self.unsent().take(EAGER_CALLS).filter(runs).fold(0, |bits, index| bits | 1 << index);
         if cfg!(feature = "eager") && running != 0 {
@@ -175,7 +179,7 @@ impl Conversation<'_> {
         self.advance_job(Stage::AbortDue, Stage::Lost)
     }
 
-    fn abort(&mut self, mut entry: Entry, outcome: Outcome) {
+    fn abort(&mut self, entry: &mut Entry, outcome: Outcome) {
         entry.outcome = outcome;
         entry.flags = entry.flags & !flag::HAS_DEADLINE | flag::ABORT_DUE;
         self.calls.aborts_due += 1;
@@ -185,13 +189,13 @@ impl Conversation<'_> {
     /// Aborts the running calls, and takes back those that were about to be handed out.
     pub(super) fn abort_calls(&mut self, only_cancellable: bool) {
         for index in self.unsent() {
-            let entry = self.entry(index);
+            let mut entry = self.entry(index);
             let may_stop = entry.tool(self.options()).is_some_and(|tool| tool.cancellable);
             match entry.state {
                 State::Running if may_stop || !only_cancellable => {
-                    self.abort(entry, Outcome::Interrupted);
+                    self.abort(&mut entry, Outcome::Interrupted);
                 }
-                State::Starting | State::Reviewing => self.set_state(entry, State::Fresh),
+                State::Starting | State::Reviewing => self.set_state(&mut entry, State::Fresh),
                 _ => {}
             }
         }
@@ -211,10 +215,10 @@ impl Conversation<'_> {
                 (State::Running | State::Aborting, left @ 1..) if self.now < u64::MAX => {
                     self.set_deadline(&mut entry, left as u32);
                 }
-                (State::Running, _) => self.abort(entry, Outcome::TimedOut),
+                (State::Running, _) => self.abort(&mut entry, Outcome::TimedOut),
                 (State::Aborting, _) => {
                     is_stuck = true;
-                    self.close(entry, entry.outcome);
+                    self.close_aborted(index);
                 }
                 _ => {}
             }
@@ -245,14 +249,13 @@ impl Conversation<'_> {
         for index in self.unsent() {
             let mut entry = self.entry(index);
             if entry.state.is_unstarted() || entry.has(flag::SUSPENDED) {
-                self.close(entry, Outcome::NotRun);
-                entry = self.entry(index);
+                self.close(&mut entry, Outcome::NotRun);
                 if suspended != 0 {
                     entry.flags = entry.flags & !flag::TELL_RESULT | suspended;
                     self.update(&entry);
                 }
             } else if started_too && matches!(entry.state, State::Deferred | State::Lost) {
-                self.close(entry, Outcome::Interrupted);
+                self.close(&mut entry, Outcome::Interrupted);
             }
         }
     }
@@ -263,7 +266,7 @@ impl Conversation<'_> {
             if entry.has(flag::SUSPENDED) {
                 self.remove_result(&mut entry);
                 entry.flags &= !flag::SUSPENDED;
-                self.set_state(entry, State::Fresh);
+                self.set_state(&mut entry, State::Fresh);
             }
         }
     }
@@ -273,8 +276,8 @@ impl Conversation<'_> {
     pub fn defer(&mut self, call: Call) -> Result<(), Error> {
         match self.started(call) {
             _ if self.open_job(call).is_some() => self.set_stage(call, Stage::Deferred),
-            Ok(entry) if entry.state == State::Aborting => self.close(entry, entry.outcome),
-            entry => self.set_state(entry?, State::Deferred),
+            Ok(index) if self.state(index) == State::Aborting => self.close_aborted(index),
+            index => self.set_state(&mut self.entry(index?), State::Deferred),
         }
         self.checkpoints.is_due = true;
         self.revision += 1;
@@ -285,17 +288,24 @@ impl Conversation<'_> {
     pub fn aborted(&mut self, call: Call) -> Result<(), Error> {
         match self.started(call) {
             _ if self.open_job(call).is_some() => self.close_job(call)?,
-            Ok(entry) if entry.state == State::Aborting => self.close(entry, entry.outcome),
-            entry => self.close(entry?, Outcome::Interrupted),
+            index => self.close_aborted(index?),
         }
         self.on_decision();
         Ok(())
     }
 
-    fn started(&self, call: Call) -> Result<Entry, Error> {
-        let entry = self.entry_of(call)?;
-        Cause::AlreadyAnswered.unless(entry.state != State::Settled)?;
-        Cause::NotStarted.unless(!entry.state.is_unstarted()).map(|()| entry)
+    /// Closes a call with the reason that it was aborted for or, if it was not, as interrupted.
+    fn close_aborted(&mut self, index: usize) {
+        let mut entry = self.entry(index);
+        let outcome = if entry.state == State::Aborting { entry.outcome } else { Outcome::Interrupted };
+        self.close(&mut entry, outcome);
+    }
+
+    fn started(&self, call: Call) -> Result<usize, Error> {
+        let index = self.index_of(call)?;
+        let state = self.state(index);
+        Cause::AlreadyAnswered.unless(state != State::Settled)?;
+        Cause::NotStarted.unless(!state.is_unstarted()).map(|()| index)
     }
 
     /// Gives up on the calls that were running when the snapshot was taken. Those of `idempotent`
@@ -306,13 +316,13 @@ impl Conversation<'_> {
             let _ = self.aborted(call);
         }
         for index in self.unsent() {
-            let entry = self.entry(index);
+            let mut entry = self.entry(index);
             if entry.state != State::Lost {
                 continue;
             }
             match entry.tool(self.options()).is_some_and(|tool| tool.idempotent) {
-                true => self.set_state(entry, State::Fresh),
-                false => self.close(entry, Outcome::Interrupted),
+                true => self.set_state(&mut entry, State::Fresh),
+                false => self.close(&mut entry, Outcome::Interrupted),
             }
             self.on_decision();
         }

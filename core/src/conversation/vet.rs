@@ -62,7 +62,7 @@ impl Conversation<'_> {
                 let explain = &mut |view: View, options: &Options, out: &mut dyn Sink| {
                     instructions::explain(objection, &entry, view, options, out);
                 };
-                self.close_with(entry, Outcome::Rejected, explain);
+                self.close_with(&mut self.entry(entry.index), Outcome::Rejected, explain);
                 continue;
             }
             entry.state = match entry.tool(self.options()).map(|tool| tool.approval) {
@@ -85,40 +85,40 @@ impl Conversation<'_> {
     }
 
     /// A call that has not started, and that the host may still decide on.
-    fn undecided(&self, call: Call) -> Result<Entry, Error> {
-        let entry = self.entry_of(call)?;
+    fn undecided(&self, call: Call) -> Result<usize, Error> {
+        let entry = self.entry(self.index_of(call)?);
         let is_open = entry.state != State::Settled || entry.has(flag::SUSPENDED);
         Cause::AlreadyAnswered.unless(is_open)?;
         let is_started = !entry.state.is_unstarted() || entry.state == State::Starting;
-        Cause::NotHeld.unless(entry.state == State::Settled || !is_started).map(|()| entry)
+        Cause::NotHeld.unless(entry.state == State::Settled || !is_started).map(|()| entry.index)
     }
 
     /// Lets a call run, if the options in force still allow it when its turn comes.
     pub fn approve(&mut self, call: Call) -> Result<(), Error> {
-        let mut entry = self.undecided(call)?;
+        let mut entry = self.entry(self.undecided(call)?);
         let reviewed = if entry.state == State::Reviewing { flag::REVIEWED } else { 0 };
         entry.flags = entry.flags & !flag::REVIEWED | flag::APPROVED | reviewed;
         let state = if entry.state == State::Settled { State::Settled } else { State::Fresh };
-        self.set_state(entry, state);
+        self.set_state(&mut entry, state);
         self.on_decision();
         Ok(())
     }
 
     /// Keeps a call from running until it is approved or denied.
     pub fn hold(&mut self, call: Call) -> Result<(), Error> {
-        let mut entry = self.undecided(call)?;
+        let mut entry = self.entry(self.undecided(call)?);
         entry.flags = entry.flags & !flag::APPROVED | flag::WAS_HELD;
         let state = if entry.state == State::Settled { State::Settled } else { State::Held };
-        self.set_state(entry, state);
+        self.set_state(&mut entry, state);
         self.revision += 1;
         Ok(())
     }
 
     /// Refuses a call, and tells the model why.
     pub fn deny(&mut self, call: Call, reason: &str) -> Result<(), Error> {
-        let entry = self.undecided(call)?;
+        let mut entry = self.entry(self.undecided(call)?);
         let cutter = Cutter::new(reason.len(), self.options().max_result_bytes);
-        self.close_with(entry, Outcome::Denied, &mut |_, _, out| {
+        self.close_with(&mut entry, Outcome::Denied, &mut |_, _, out| {
             out.put(instructions::closing(Outcome::Denied));
             if !crate::content::is_blank(reason) {
                 out.put(b" Reason: ");

@@ -13,7 +13,7 @@ mod shared;
 
 #[cfg(feature = "tool-changes")]
 pub(crate) use anthropic::tool_changes;
-pub(crate) use reply::{Ending, Fault, Reply, Shown, Staging};
+pub(crate) use reply::{Ending, Fault, Flaw, Reply, Shown, Staging};
 use shared::{check_custom_tool, check_params, write_user_with};
 
 use crate::buffer::Buffer;

@@ -41,9 +41,35 @@ pub(crate) enum Fault {
     /// The notes hold whatever else is known.
     Kind(FailureKind),
     /// The server broke the protocol in this way.
-    Malformed(&'static str),
+    Malformed(Flaw),
     Json(json::ErrorKind),
     Full(Full),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "openai-chat"), allow(dead_code))]
+pub(crate) enum Flaw {
+    NotAMessage,
+    NotACompletion,
+    OutOfOrder,
+    NamelessCall,
+    SharedId,
+    TooManyServerCalls,
+    TooOdd,
+}
+
+impl Flaw {
+    pub fn text(self) -> &'static str {
+        match self {
+            Self::NotAMessage => "not a message",
+            Self::NotACompletion => "not a completion",
+            Self::OutOfOrder => "stream events out of order",
+            Self::NamelessCall => "a call names no function",
+            Self::SharedId => "two calls share an id",
+            Self::TooManyServerCalls => "over 1,000 server calls",
+            Self::TooOdd => "over 255 irregular parts",
+        }
+    }
 }
 
 impl From<Full> for Fault {
@@ -100,7 +126,7 @@ impl Reply {
     }
 }
 
-pub(super) const TOO_ODD: Fault = Fault::Malformed("over 255 irregular parts");
+pub(super) const TOO_ODD: Fault = Fault::Malformed(Flaw::TooOdd);
 
 /// All that a reader works on.
 pub(crate) struct Staging<'a, 'b> {
@@ -127,7 +153,7 @@ impl Staging<'_, '_> {
         let seen =
             if id.is_empty() { Seen::Earlier } else { self.ids.add(self.buffer, id.raw())? };
         match seen {
-            Seen::InThisReply => Err(Fault::Malformed("two calls share an id")),
+            Seen::InThisReply => Err(Fault::Malformed(Flaw::SharedId)),
             Seen::Never if is_legal => Ok(None),
             _ => {
                 self.reply.is_altered = true;

@@ -7,14 +7,14 @@ use super::message::{is_thinking, part};
 use super::tidy::{Census, tidy};
 use crate::buffer::{Buffer, Region};
 use crate::dialect::reply::clean_history;
-use crate::dialect::{Ending, Fault, Part, Reply, Shown, Staging, errors};
+use crate::dialect::{Ending, Fault, Flaw, Part, Reply, Shown, Staging, errors};
 use crate::ids::is_identifier;
 use crate::json::{Items, Kind, Sink, Str, Value};
 use crate::records::Note;
 use crate::sse::Variable;
 
-const OUT_OF_ORDER: Fault = Fault::Malformed("stream events out of order");
-const NOT_A_REPLY: Fault = Fault::Malformed("not a message");
+const OUT_OF_ORDER: Fault = Fault::Malformed(Flaw::OutOfOrder);
+const NOT_A_REPLY: Fault = Fault::Malformed(Flaw::NotAMessage);
 
 #[derive(Debug, Default)]
 pub(crate) struct Reader {
@@ -188,7 +188,7 @@ impl Reader {
             }
             // Finding the result of each can take a pass over the reply.
             Part::ServerCall if census.server_calls == 1000 => {
-                return Err(Fault::Malformed("over 1,000 server calls"));
+                return Err(Fault::Malformed(Flaw::TooManyServerCalls));
             }
             Part::ServerCall => {
                 census.server_calls += 1;

@@ -5,7 +5,7 @@ use super::tree::{Node, Tag, Tree};
 use super::write::{settle_calls, write_node};
 use crate::buffer::{Buffer, Region};
 use crate::dialect::reply::clean_history;
-use crate::dialect::{CallPart, Ending, Fault, Part, Reply, Shown, Staging, errors};
+use crate::dialect::{CallPart, Ending, Fault, Flaw, Part, Reply, Shown, Staging, errors};
 use crate::failure::FailureKind;
 use crate::json::{Items, Kind, Sink, Str, Value};
 use crate::records::Note;
@@ -39,7 +39,7 @@ impl Reader {
     pub fn body(&mut self, staging: &mut Staging, body: &[u8]) -> Result<(), Fault> {
         (self.is_whole, self.has_finish_reason) = (true, true);
         self.event(staging, body)?;
-        if self.has_started { Ok(()) } else { Err(Fault::Malformed("not a completion")) }
+        if self.has_started { Ok(()) } else { Err(Fault::Malformed(Flaw::NotACompletion)) }
     }
 
     pub fn event<'a>(

@@ -3,7 +3,7 @@
 use super::tree::{Node, Tag};
 use crate::buffer::Region;
 use crate::dialect::reply::write_rejected;
-use crate::dialect::{Fault, Staging};
+use crate::dialect::{Fault, Flaw, Staging};
 use crate::json::{self, ErrorKind, Kind, Sink, Value, write};
 
 /// Parses each call's arguments strictly. Those that are no object go back as `{}`, since some
@@ -20,7 +20,7 @@ pub(super) fn settle_calls(staging: &mut Staging) -> Result<(), Fault> {
         let arguments = function
             .member(tree, b"arguments")
             .filter(|_| is_named || staging.reply.ending.is_cut());
-        let arguments = arguments.ok_or(Fault::Malformed("a call names no function"))?;
+        let arguments = arguments.ok_or(Fault::Malformed(Flaw::NamelessCall))?;
         let (region, range) = match arguments.first(tree) {
             Some(only) if only.next(tree).is_none() => (Region::Delta, only.range(tree)),
             _ => {
