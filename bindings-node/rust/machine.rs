@@ -39,7 +39,7 @@ fn open(setup: u32, make: &dyn Fn(&Config) -> Result<Conversation, host::Error>)
 
 /// Names and values in turn, each on a line of its own. Neither can hold a line break.
 fn pairs(lines: &str) -> impl Iterator<Item = (&str, &str)> {
-    let mut lines = lines.split('\n');
+    let mut lines = lines.split(['\n']);
     core::iter::from_fn(move || lines.next().zip(lines.next()))
 }
 
@@ -223,6 +223,10 @@ export! {
             Some(text) => with_body(&text, media.as_deref(), &mut |body| start(Some(body))),
             None => start(None),
         }
+    }
+
+    fn reject_output(session: u32, reason: String) -> () {
+        Ok(with(session, |it| it.reject_output(&reason))?)
     }
 
     fn end_run(session: u32) -> () {

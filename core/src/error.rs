@@ -106,7 +106,9 @@ causes! {
         MisplacedBlock: "this type of content block cannot stand here",
         BadMediaType: "an image must be JPEG, PNG, GIF or WebP, and a document PDF or UTF-8 text",
         MediaMismatch: "the data is empty or does not match its media type",
-        ImageTooLarge: "an image may take at most 10 MB in base64: scale it down",
+        NotBase64: "`data` must be standard base64, padded, with no line breaks or `data:` prefix",
+        ImageTooLarge: "an image may take at most 10 MB in base64 and, for Anthropic, 8,000 pixels a \
+            side: scale it down",
         BadBrowserState: "`browser_state` needs `tabs`: at most 100, with unique ids, one of them \
             active, and no control characters; and at most 200 `state_changes`",
         NeedsBrowserState: "a tab action that succeeds must return one `browser_state`, for \
@@ -147,6 +149,7 @@ causes! {
         BegunTwice: "`begin` was already called for this attempt",
         NotStarted: "this call has not been handed out: wait until `poll` gives it",
         NotHeld: "this call is not waiting for a decision",
+        NoOutput: "the run has not stopped with an `output`",
         NoCheckpoint: "no checkpoint is waiting to be saved",
         NotEmpty: "a history can only be loaded into an empty conversation",
     }

@@ -82,7 +82,13 @@ impl Ids {
 
 /// Whether the text is letters, digits, `_` and `-`, as call ids and tool names must be.
 pub(crate) fn is_identifier(text: &[u8]) -> bool {
-    !text.is_empty() && text.iter().all(|&b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-')
+    is_name(text, b"_-", usize::MAX)
+}
+
+/// Whether the text is 1 to `longest` letters, digits and `marks`.
+pub(crate) fn is_name(text: &[u8], marks: &[u8], longest: usize) -> bool {
+    (1..=longest).contains(&text.len())
+        && text.iter().all(|byte| byte.is_ascii_alphanumeric() || marks.iter().any(|mark| mark == byte))
 }
 
 pub(crate) fn hash(id: &[u8]) -> u64 {

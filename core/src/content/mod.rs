@@ -63,13 +63,15 @@ pub(crate) fn is_blank(text: &str) -> bool {
 }
 
 impl<'a> Content<'a> {
-    /// Refuses what the API would. Every other method takes this as done.
-    pub(crate) fn check(self) -> Result<(), Error> {
+    /// Refuses what the API would, with images up to `max_side` pixels. Every other method takes this as done.
+    pub(crate) fn check(self, max_side: u32) -> Result<(), Error> {
         match self {
             Self::Text(_) | Self::SearchResult { .. } => Ok(()),
-            Self::Image { media_type, data } => media::check_image(media_type, data, data.len()),
-            Self::Document { media_type, data, .. } => media::check_document(media_type, data),
-            Self::Block(json) => check_block(Cause::BadBlock.parse(json.as_bytes(), Kind::Object)?),
+            Self::Document { media_type: media::PLAIN_TEXT, data, .. } => media::check_text(data),
+            Self::Image { media_type, data } | Self::Document { media_type, data, .. } => {
+                media::File::new(media_type, data).check(matches!(self, Self::Image { .. }), max_side)
+            }
+            Self::Block(json) => check_block(Cause::BadBlock.parse(json.as_bytes(), Kind::Object)?, max_side),
         }
     }
 
@@ -101,7 +103,7 @@ impl<'a> Content<'a> {
     }
 }
 
-fn check_block(block: Value) -> Result<(), Error> {
+fn check_block(block: Value, max_side: u32) -> Result<(), Error> {
     let [kind, text, source, content, citations] =
         block.pick(&["type", "text", "source", "content", "citations"]);
     let is_text = |block: Value| block.at("type").is("text") && !block.at("text").text().is_blank();
@@ -111,11 +113,11 @@ fn check_block(block: Value) -> Result<(), Error> {
         "text" => {
             Cause::BadBlock.unless(text.kind() == Kind::String && citations.items().count() == 0)
         }
-        "image" | "document" => media::check_source(source, kind == "image"),
+        "image" | "document" => media::check_source(source, kind == "image", max_side),
         "search_result" => {
             Cause::BadBlock.unless(content.items().count() > 0 && content.items().all(is_text))
         }
-        "browser_state" => browser::check(block),
+        "browser_state" => Cause::BadBrowserState.unless(browser::flaw(block).is_none()),
         _ => {
             let from_assistant = ["tool_use", "tool_result", "thinking", "compaction", "fallback"];
             Cause::MisplacedBlock.unless(!from_assistant.iter().any(|end| kind.ends_with(end)))

@@ -76,7 +76,7 @@ impl<'a> Draft<'a> {
         };
         let mut state = Value::NULL;
         for &part in draft.parts() {
-            part.check()?;
+            part.check(options.dialect.max_image_side())?;
             match part.class() {
                 Class::BrowserState => {
                     Cause::MisplacedBlock.unless(is_browser && state.is_null())?;
@@ -95,7 +95,7 @@ impl<'a> Draft<'a> {
             body => body.passage().map_or(0, Passage::len),
         };
         if is_browser && draft.is_tab_action {
-            browser::check_tab_action(name, state)?;
+            Cause::NeedsBrowserState.unless(!state.is_null() && browser::reports(name, state))?;
         }
         Ok(draft)
     }

@@ -265,6 +265,18 @@ impl Conversation<'_> {
         self.stop(stop);
     }
 
+    /// The host has refused the answer that the run stopped with.
+    #[cfg(feature = "output")]
+    pub(super) fn on_rejected_output(&mut self, asked_again: Result<(), Fault>) {
+        if self.has_claim(Claim::Over) {
+            self.claim = Claim::Running;
+        }
+        match asked_again {
+            Ok(()) => self.phase = Phase::Ready,
+            Err(fault) => self.give_up(fault),
+        }
+    }
+
     /// An attempt has failed, and is void.
     pub(super) fn on_fault(&mut self, fault: Fault) {
         self.roll_back();

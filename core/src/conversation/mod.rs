@@ -60,7 +60,7 @@ use crate::usage::Usage;
 ///
 /// | Role | Methods |
 /// |---|---|
-/// | The user | `say`, `cancel`, `resume`, `approve`, `deny`, `hold`, `configure`, `charge` |
+/// | The user | `say`, `cancel`, `resume`, `approve`, `deny`, `hold`, `reject_output`, `configure`, `charge` |
 /// | The network | `request`, `begin`, `feed`, `feed_event`, `end`, `fail` |
 /// | The tools | `call`, `answer`, `defer`, `aborted`, `recover` |
 /// | Reading | `next_event`, `write_text`, `write_messages`, `pending`, `failure`, `usage` |

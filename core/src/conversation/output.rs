@@ -2,13 +2,19 @@
 
 use super::Conversation;
 use super::index::message;
-use crate::buffer::Region;
+use crate::buffer::{Region, View};
 use crate::dialect::{Fault, Part};
+use crate::error::{Cause, Error};
 use crate::failure::FailureKind;
 use crate::json::value::range_in;
 use crate::json::{self, Sink, Value, write};
+use crate::options::Options;
 use crate::records::{self, Note};
 use crate::schema;
+
+const ASK_AGAIN: &[u8] = b"Your answer does not fit the schema. Give it again, as JSON alone.\\n";
+/// In bytes. A validator may quote the whole answer for each of its complaints.
+const LONGEST_REASON: usize = 4096;
 
 impl Conversation<'_> {
     /// Whether the answer stands. If not, the model has been asked to mend it.
@@ -30,20 +36,40 @@ impl Conversation<'_> {
         if answer.is_ok_and(|answer| schema::check(schema, answer).is_ok()) {
             return Ok(true);
         }
+        let asked = self.ask_again(&|view, options, out| match json::parse(view.get(Region::Answer)) {
+            Ok(answer) => {
+                let schema = Value::of_text(options.output_schema().unwrap_or_default());
+                schema::explain(schema, answer, &mut write::Escaper(out));
+            }
+            Err(_) => out.put(b"It is not valid JSON."),
+        });
+        asked.map(|()| false)
+    }
+
+    /// Refuses the [`output`](Self::output) that the run has just ended with, for a check that only
+    /// the host can make. Poll again: as when the schema is broken, the same run goes on with the
+    /// model told why or, past `max_output_retries`, stops with `invalid_output`.
+    pub fn reject_output(&mut self, reason: &str) -> Result<(), Error> {
+        Cause::NoOutput.unless(self.stopped().is_some() && self.output().is_some())?;
+        let reason = &reason[..reason.floor_char_boundary(LONGEST_REASON)];
+        let asked = self.ask_again(&|_, _, out| write::escaped(out, reason.as_bytes()));
+        self.on_rejected_output(asked);
+        Ok(())
+    }
+
+    /// Drops the answer, and queues a message that asks for another, if the model may try again.
+    fn ask_again(&mut self, explain: &dyn Fn(View, &Options, &mut dyn Sink)) -> Result<(), Fault> {
+        let options = self.config.options();
         let may_retry = self.run.output_retries < options.max_output_retries;
         let region = if may_retry { Region::Queue } else { Region::Notes };
         let told = self.buffer.write(region, &mut |view, out| {
-            let explain = |out: &mut dyn Sink| match json::parse(view.get(Region::Answer)) {
-                Ok(answer) => schema::explain(schema, answer, &mut write::Escaper(out)),
-                Err(_) => out.put(b"It is not valid JSON."),
-            };
-            let mut ask_again = |out: &mut dyn Sink| {
-                out.put(b"Your answer does not fit the schema. Give it again, as JSON alone.\\n");
-                explain(out);
+            let mut text = |out: &mut dyn Sink| {
+                out.put(if may_retry { ASK_AGAIN } else { b"" });
+                explain(view, options, out);
             };
             match may_retry {
-                true => options.dialect.write_user_text(&mut ask_again, out),
-                false => records::put(out, Note::ErrorMessage as u8, &mut |out| explain(out)),
+                true => options.dialect.write_user_text(&mut text, out),
+                false => records::put(out, Note::ErrorMessage as u8, &mut text),
             }
         });
         self.buffer.clear(Region::Answer);
@@ -53,7 +79,7 @@ impl Conversation<'_> {
         told?;
         self.run.output_retries += 1;
         self.take_mark();
-        Ok(false)
+        Ok(())
     }
 }
 

@@ -31,7 +31,7 @@ impl Conversation<'_> {
             return Ok(());
         }
         output.body.parts().iter().try_for_each(|part| {
-            part.check()?;
+            part.check(self.dialect().max_image_side())?;
             let is_reference = part.class() == Class::ToolReference;
             Cause::UnknownReference
                 .unless(!is_reference || self.dialect().resolves(pinned, part.block()))

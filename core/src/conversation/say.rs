@@ -8,6 +8,7 @@ use crate::content::{Body, Class};
 use crate::dialect::MARK_SLOT;
 use crate::dialect::marks::Marks;
 use crate::error::{Cause, Error};
+use crate::options::Dialect;
 
 impl<'a> Conversation<'a> {
     /// Adds a user message: text, or a list of [`Content`](crate::Content).
@@ -25,7 +26,7 @@ impl<'a> Conversation<'a> {
     }
 
     fn enqueue(&mut self, body: Body, interrupt: bool) -> Result<Mark, Error> {
-        let marks = check_message(body)?;
+        let marks = check_message(body, self.dialect())?;
         Cause::ContentMarks.unless(self.allows_marks(self.index.marks.then(marks)))?;
         let dialect = self.dialect();
         while let Err(full) =
@@ -136,12 +137,12 @@ impl<'a> Conversation<'a> {
 }
 
 /// Refuses a message that the API would, and counts its cache marks.
-pub(super) fn check_message(body: Body) -> Result<Marks, Error> {
+pub(super) fn check_message(body: Body, dialect: Dialect) -> Result<Marks, Error> {
     body.check_built()?;
     let mut marks = Marks::default();
     let mut is_empty = body.passage().is_none();
     for part in body.parts() {
-        part.check()?;
+        part.check(dialect.max_image_side())?;
         let class = part.class();
         Cause::MisplacedBlock
             .unless(!matches!(class, Class::BrowserState | Class::ToolReference))?;

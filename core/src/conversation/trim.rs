@@ -39,7 +39,7 @@ impl Conversation<'_> {
     pub fn trim(&mut self, keep: usize, summary: Option<&str>) -> Result<bool, Error> {
         self.ensure_editable()?;
         let summary = summary.map(Body::Text);
-        summary.map(super::say::check_message).transpose()?;
+        summary.map(|body| super::say::check_message(body, self.dialect())).transpose()?;
         let total = self.index.user_messages;
         let drop = total.saturating_sub(keep.try_into().unwrap_or(u32::MAX));
         if drop == 0 {

@@ -161,6 +161,11 @@ impl Dialect {
         anthropic::platform_path(options)
     }
 
+    /// The most pixels that a side of an image may have.
+    pub(crate) fn max_image_side(self) -> u32 {
+        if self == Self::Anthropic { crate::content::media::MAX_SIDE } else { u32::MAX }
+    }
+
     /// How long a `wait` call may last.
     pub(crate) fn wait_seconds(self, tool: &Tool, input: Value) -> Option<u64> {
         anthropic::wait_seconds(tool, input)

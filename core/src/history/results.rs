@@ -64,7 +64,6 @@ pub(super) fn fit<'a>(
     }
     let is_browser = call.toolset.is_some_and(|toolset| toolset.is("browser"));
     let tab_action = (is_browser && !result.is_error).then(|| call.get("name"));
-    let tab_action = tab_action.filter(|name| browser::is_tab_action(*name));
     let (what, allowed): (_, &[&str]) = match () {
         () if format == Format::ChatCompletions => ("A tool message", &["text"]),
         () if result.is_error => ("An error result", &["text"]),

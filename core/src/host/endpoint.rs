@@ -51,19 +51,19 @@ impl Endpoint {
         // A key that is set for one provider must not reach another.
         let is_bearer = is_cloud || dialect == Dialect::OpenaiChat;
         let api_key = api_key.or((is_bearer && base_url.is_some()).then_some(""));
-        let variable = |name| environment(name).filter(|value| !value.trim().is_empty());
+        let variable = |name| environment(name).filter(|value| !value.trim_ascii().is_empty());
         let key = api_key.map(String::from).or_else(|| variable(key_variable)).ok_or_else(|| {
             bad(format_args!(
                 "there is no API key: give `api_key` or set {key_variable}; an empty `api_key` sends none"
             ))
         })?;
         // A key that was read from a file often ends in a line break.
-        let key = String::from(key.trim());
+        let key = String::from(key.trim_ascii());
         if !key.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(bad(format_args!("`api_key` may hold only visible ASCII characters")));
         }
         let base_url = base_url.map(String::from).or_else(|| variable(url_variable));
-        let base_url = base_url.as_deref().unwrap_or(default_url).trim().trim_end_matches('/');
+        let base_url = base_url.as_deref().unwrap_or(default_url).trim_ascii().trim_end_matches('/');
         if !["https://", "http://"].iter().any(|scheme| base_url.starts_with(scheme)) {
             return Err(bad(format_args!("`base_url` must start with https:// or http://")));
         }
@@ -73,9 +73,9 @@ impl Endpoint {
     /// The URL for a request's path. A base URL may hold the API's version, as `/v1` or
     /// `/v1beta/openai` do, or not.
     pub fn url(&self, path: &str) -> String {
-        let is_version = |step: &str| matches!(step.as_bytes(), [b'v', b'0'..=b'9', ..]);
+        let is_version = |step: &[u8]| matches!(step, [b'v', b'0'..=b'9', ..]);
         let has_version = match path.ends_with("/chat/completions") {
-            true => self.base_url.split('/').skip(3).any(is_version),
+            true => self.base_url.as_bytes().split(|&byte| byte == b'/').skip(3).any(is_version),
             false => self.base_url.ends_with("/v1"),
         };
         let path = path.strip_prefix("/v1").filter(|_| has_version).unwrap_or(path);

@@ -17,24 +17,32 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Config {
     pub(super) checked: crate::Config<'static>,
-    json: Arc<str>,
+    source: Arc<Source>,
+}
+
+/// What the options were made from. A change reads them afresh, so that `null` can undo one.
+#[derive(Debug)]
+struct Source {
+    base: Options<'static>,
+    json: String,
 }
 
 impl Config {
     /// Reads a JSON object whose members are named as the fields of [`Options`]. `null` stands for
     /// the default. `docs/reference.md` gives the form of each.
     pub fn from_json(json: &str) -> Result<Self, Error> {
-        Self::patch(Options::DEFAULT, "{}", json)
+        static DEFAULTS: Options = Options::DEFAULT;
+        Self::read(&DEFAULTS, "{}", json)
     }
 
-    /// Checks options that were built in Rust.
+    /// Checks options that were built in Rust. They are the defaults for later changes.
     pub fn new(options: Options<'static>) -> Result<Self, Error> {
-        Self::check(options, "{}".into())
+        Self::read(&options, "{}", "{}")
     }
 
     /// These options, with the members of a JSON object in place of their own.
     pub fn with_changes(&self, json: &str) -> Result<Self, Error> {
-        Self::patch(self.options().clone(), &self.json, json)
+        Self::read(&self.source.base, &self.source.json, json)
     }
 
     /// The options.
@@ -44,32 +52,20 @@ impl Config {
 
     /// All the JSON that these options were read from, as one object.
     pub fn json(&self) -> &str {
-        &self.json
+        &self.source.json
     }
 
     pub(super) fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.json, &other.json)
+        Arc::ptr_eq(&self.source, &other.source)
     }
 
-    fn patch(mut options: Options<'static>, earlier: &str, json: &str) -> Result<Self, Error> {
+    fn read(base: &Options<'static>, earlier: &str, changes: &str) -> Result<Self, Error> {
         let bad = |message| Error::new(ErrorCode::BadOption, message);
-        let changes =
-            json::parse(json.as_bytes()).map_err(|error| bad(format!("options: {error}")))?;
-        if changes.kind() != Kind::Object {
-            return Err(bad("options must be an object".into()));
-        }
+        let json = merge(earlier, changes).map_err(bad)?;
+        let mut options = base.clone();
         let blame = |name: &str, why: &str| format!("`{name}` {why}");
-        read_members(changes, &mut |name, value| set(&mut options, name, value), blame).map_err(bad)?;
-        let mut merged = Vec::new();
-        let is_kept =
-            &mut |key: json::Str, _: Value| changes.members().all(|(changed, _)| changed != key);
-        write::members(&mut merged, Value::of_text(earlier), is_kept);
-        write::members(&mut merged, changes, &mut |_, _| true);
-        let merged = str::from_utf8(merged.get(1..).unwrap_or_default()).unwrap_or_default();
-        Self::check(options, format!("{{{merged}}}").into())
-    }
-
-    fn check(options: Options<'static>, json: Arc<str>) -> Result<Self, Error> {
+        let set = &mut |name: &str, value: Value| set(&mut options, name, value);
+        read_members(Value::of_text(&json), set, blame).map_err(bad)?;
         let tools = options.tools.clone();
         let checked = crate::Config::try_from(options).map_err(|error| {
             match error.tool().and_then(|index| tools.get(index)) {
@@ -77,8 +73,21 @@ impl Config {
                 None => error.into(),
             }
         })?;
-        Ok(Self { checked, json })
+        Ok(Self { checked, source: Arc::new(Source { base: base.clone(), json }) })
     }
+}
+
+/// One object, with the members of `earlier` that `changes` lacks, and then those of `changes`.
+fn merge(earlier: &str, changes: &str) -> Result<String, String> {
+    let changes = json::parse(changes.as_bytes()).map_err(|error| format!("options: {error}"))?;
+    if changes.kind() != Kind::Object {
+        return Err("options must be an object".into());
+    }
+    let mut members = Vec::new();
+    let is_kept = &mut |key: json::Str, _: Value| changes.members().all(|(changed, _)| changed != key);
+    write::members(&mut members, Value::of_text(earlier), is_kept);
+    write::members(&mut members, changes, &mut |_, _| true);
+    Ok(format!("{{{}}}", str::from_utf8(members.get(1..).unwrap_or_default()).unwrap_or_default()))
 }
 
 /// The end of a sentence that starts with the option's name.
@@ -113,10 +122,6 @@ fn raw(value: Value) -> Text<'static> {
     Json::of(value).0.into()
 }
 
-fn read_raw(value: Value) -> Read<Text<'static>> {
-    Ok(raw(value))
-}
-
 /// Where `name` stands among the `known`.
 fn index_of(name: &str, known: &[&str]) -> Read<usize> {
     fn letters(name: &str) -> impl Iterator<Item = u8> {
@@ -130,54 +135,78 @@ fn index_of(name: &str, known: &[&str]) -> Read<usize> {
     })
 }
 
-/// Sets a field to what `read` makes of `value`, or for `null` to its default.
-#[inline(never)] // One copy for each type of field, and not for each field.
-fn set_field<T: Clone>(field: &mut T, default: &T, value: Value, read: fn(Value) -> Read<T>) -> Read<()> {
-    *field = if value.is_null() { default.clone() } else { read(value)? };
-    Ok(())
+/// Something that a member of a JSON object can set.
+trait Field {
+    fn set(&mut self, value: Value) -> Read<()>;
 }
 
-/// Sets the field that has the member's name. The `other` names are read elsewhere.
-macro_rules! read_member {
-    ($target:ident, $defaults:expr, $name:ident, $value:ident;
-        $($field:ident $(by $read:expr)?,)* ; $($other:literal)*) => {{
-        #[allow(non_camel_case_types)]
-        enum Index { $($field,)* }
-        const NAMES: &[&str] = &[$(stringify!($field),)* $($other,)*];
-        match index_of($name, NAMES)? {
-            $(index if index == Index::$field as usize => {
-                set_field(&mut $target.$field, &$defaults.$field, $value, read_member!(@read $($read)?))
-            })*
-            _ => Ok(()),
+impl<T: FromJson> Field for T {
+    fn set(&mut self, value: Value) -> Read<()> {
+        T::read(value).map(|read| *self = read)
+    }
+}
+
+/// Text that is JSON itself.
+struct Raw<'a, T>(&'a mut T);
+
+impl<T: From<Text<'static>>> Field for Raw<'_, T> {
+    fn set(&mut self, value: Value) -> Read<()> {
+        *self.0 = raw(value).into();
+        Ok(())
+    }
+}
+
+/// Text that may be given as a list.
+struct Joined<'a>(&'a mut Text<'static>);
+
+impl Field for Joined<'_> {
+    fn set(&mut self, value: Value) -> Read<()> {
+        if value.kind() != Kind::Array {
+            return self.0.set(value);
         }
+        let mut joined = String::new();
+        for name in Held::<[Text]>::read(value)?.iter() {
+            joined += if joined.is_empty() { "" } else { "," };
+            joined += name;
+        }
+        *self.0 = joined.into();
+        Ok(())
+    }
+}
+
+/// Sets the field that has the member's name, unless that is `null`. The `other` names are read
+/// elsewhere.
+macro_rules! read_member {
+    ($target:ident, $name:ident, $value:ident;
+        $($field:ident $(as $form:ident)?),* ; $($other:literal)*) => {{
+        let index = index_of($name, &[$(stringify!($field),)* $($other,)*])?;
+        let fields: &mut [&mut dyn Field] = &mut [$(&mut read_member!(@field $target.$field $(, $form)?)),*];
+        fields.get_mut(index).filter(|_| !$value.is_null()).map_or(Ok(()), |field| field.set($value))
     }};
-    (@read) => { FromJson::read };
-    (@read $read:expr) => { $read };
+    (@field $place:expr) => { $place };
+    (@field $place:expr, $form:ident) => { $form(&mut $place) };
 }
 
 fn set(options: &mut Options<'static>, name: &str, value: Value) -> Read<()> {
-    static DEFAULTS: Options = Options::DEFAULT;
-    read_member!(options, DEFAULTS, name, value;
+    read_member!(options, name, value;
         model, dialect, system, tools, withdrawn, tool_choice, disable_parallel_tool_use,
-        max_tokens, stream, cache, params by read_raw, betas by read_betas,
-        api_version, max_turns, on_limit, max_repeats, token_budget, cost_budget, prices,
-        deadline_ms, max_retries, idle_timeout_ms, abort_grace_ms, max_result_bytes,
-        max_concurrency, output by |value| Ok(Some(raw(value))), max_output_retries, on_full,
-        max_history_bytes, max_depth, platform, async_tools, tool_changes, compaction, resumption,
-        threads,;
+        max_tokens, stream, cache, params as Raw, betas as Joined, api_version, max_turns, on_limit,
+        max_repeats, token_budget, cost_budget, prices, deadline_ms, max_retries, idle_timeout_ms,
+        abort_grace_ms, max_result_bytes, max_concurrency, output as Raw, max_output_retries,
+        on_full, max_history_bytes, max_depth, platform, async_tools, tool_changes, compaction,
+        resumption, threads;
     )?;
     // The API's own form of `tool_choice` carries this.
-    if let Some(serial) = value.get("disable_parallel_tool_use").filter(|_| name == "tool_choice") {
-        options.disable_parallel_tool_use = bool::read(serial)?;
+    match value.get("disable_parallel_tool_use").filter(|_| name == "tool_choice") {
+        Some(serial) => options.disable_parallel_tool_use.set(serial),
+        None => Ok(()),
     }
-    Ok(())
 }
 
 fn set_policy(tool: &mut Tool<'static>, name: &str, value: Value) -> Read<()> {
-    static DEFAULTS: Tool = Tool::new("", "", "");
-    read_member!(tool, DEFAULTS, name, value;
-        strict, extra by read_raw, approval by read_approval, exclusive,
-        idempotent, polls, cancellable, eager, background, timeout_ms, max_result_bytes,;
+    read_member!(tool, name, value;
+        strict, extra as Raw, approval as Flag, exclusive, idempotent, polls, cancellable, eager,
+        background, timeout_ms, max_result_bytes;
         "name" "description" "input_schema" "definition" "server"
     )
 }
@@ -203,24 +232,15 @@ impl FromJson for Tool<'static> {
     }
 }
 
-fn read_approval(value: Value) -> Read<Approval> {
-    match value.as_bool() {
-        Some(true) => Ok(Approval::Always),
-        Some(false) => Ok(Approval::Never),
-        None => Approval::read(value),
-    }
-}
+/// An approval that may be given as a boolean.
+struct Flag<'a>(&'a mut Approval);
 
-fn read_betas(value: Value) -> Read<Text<'static>> {
-    if value.kind() != Kind::Array {
-        return Text::read(value);
+impl Field for Flag<'_> {
+    fn set(&mut self, value: Value) -> Read<()> {
+        let Some(always) = value.as_bool() else { return self.0.set(value) };
+        *self.0 = if always { Approval::Always } else { Approval::Never };
+        Ok(())
     }
-    let mut betas = String::new();
-    for name in Held::<[Text]>::read(value)?.iter() {
-        betas += if betas.is_empty() { "" } else { "," };
-        betas += name;
-    }
-    Ok(betas.into())
 }
 
 impl FromJson for bool {
@@ -298,16 +318,23 @@ impl FromJson for Usd {
     }
 }
 
+/// An amount that is given for a million tokens.
+struct Price<'a>(&'a mut Usd);
+
+impl Field for Price<'_> {
+    fn set(&mut self, value: Value) -> Read<()> {
+        dollars(value).map(|dollars| *self.0 = Usd::per_million(dollars))
+    }
+}
+
 impl FromJson for Prices {
     fn read(value: Value) -> Read<Self> {
         fn set(prices: &mut Prices, name: &str, value: Value) -> Read<()> {
-            let price = |value: Value| dollars(value).map(Usd::per_million);
-            let defaults = *prices;
-            read_member!(prices, defaults, name, value;
-                cache_read by price, cache_write by price, cache_write_1h by price,; "input" "output"
+            read_member!(prices, name, value;
+                cache_read as Price, cache_write as Price, cache_write_1h as Price; "input" "output"
             )
         }
-        let [input, output] = value.pick(&["input", "output"]).map(|price| dollars(price).ok());
+        let (input, output) = (dollars(value.at("input")).ok(), dollars(value.at("output")).ok());
         let (input, output) = expect(
             input.zip(output),
             "an object with `input` and `output`, in dollars a million tokens",
@@ -330,11 +357,11 @@ impl FromJson for System<'static> {
 impl FromJson for ToolChoice<'static> {
     fn read(value: Value) -> Read<Self> {
         let [kind, name] = value.pick(&["type", "name"]);
-        match (value.as_str().unwrap_or(kind.text()).raw(), name.as_str()) {
-            (b"auto", None) => Ok(Self::Auto),
-            (b"any", None) => Ok(Self::Any),
-            (b"none", None) => Ok(Self::None),
-            (b"tool" | b"", Some(name)) => Ok(Self::Tool(name.decoded().into())),
+        match (value.as_str().unwrap_or(kind.text()).word(), name.as_str()) {
+            ("auto", None) => Ok(Self::Auto),
+            ("any", None) => Ok(Self::Any),
+            ("none", None) => Ok(Self::None),
+            ("tool" | "", Some(name)) => Ok(Self::Tool(name.decoded().into())),
             _ => expect(None, r#""auto", "any", "none" or {"type": "tool", "name": ...}"#),
         }
     }

@@ -1,15 +1,14 @@
 //! Calls, failures and the result of a run, as plain data.
 
-use alloc::collections::BTreeMap;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::Json;
 use crate::json::{Kind, Str};
-use crate::{CallInfo, CallState, FailureKind, Mark, RequestUsage, Stop, ToolUsage, Usage};
+use crate::{CallInfo, CallState, FailureKind, Mark, RequestUsage, Stop, ToolUsage, Usage, Usd};
 
 pub(super) fn unless_empty(text: Str) -> Option<String> {
     (!text.is_empty()).then(|| text.decoded())
@@ -133,8 +132,13 @@ pub struct RunUsage {
     pub total: Usage,
     /// Each request.
     pub requests: Vec<RequestUsage>,
-    /// Each tool's results.
-    pub tools: BTreeMap<String, ToolUsage>,
+    /// Each tool's name and results, by name. They serialise as a map.
+    #[serde(serialize_with = "as_map")]
+    pub tools: Vec<(String, ToolUsage)>,
+}
+
+fn as_map<S: Serializer>(tools: &[(String, ToolUsage)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(tools.iter().map(|(name, usage)| (name, usage)))
 }
 
 impl core::ops::Deref for RunUsage {
@@ -147,44 +151,25 @@ impl core::ops::Deref for RunUsage {
 
 impl fmt::Display for RunUsage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let width = self.tools.keys().map(String::len).max().unwrap_or(0).max("total".len());
-        let mut row = |name: &str, cells: [&dyn fmt::Display; 5]| {
-            write!(f, "{name:width$}")?;
-            cells.iter().try_for_each(|cell| write!(f, "  {:>11}", cell.to_string()))?;
-            writeln!(f)
+        let width = self.tools.iter().fold("total".len(), |width, tool| width.max(tool.0.len()));
+        let head = |f: &mut fmt::Formatter, name: &str, titles: &str| writeln!(f, "{name:width$}{titles}");
+        let row = |f: &mut fmt::Formatter, name: &dyn fmt::Display, counts: [u64; 4], cost: Option<Usd>| {
+            write!(f, "{name:<width$}")?;
+            counts.iter().try_for_each(|count| write!(f, "  {count:>11}"))?;
+            writeln!(f, "  {:>11}", cost.map_or("-".into(), |cost| cost.to_string()))
         };
-        let cost = |cost: Option<crate::Usd>| cost.map_or("-".into(), |cost| cost.to_string());
-        row("turn", [&"input", &"cache read", &"cache write", &"output", &"cost"])?;
-        let turns = self.requests.iter().map(|request| (request.turn.to_string(), request.usage));
-        for (turn, usage) in turns.chain([("total".into(), self.total)]) {
-            let Usage {
-                input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, ..
-            } = usage;
-            row(
-                &turn,
-                [
-                    &input_tokens,
-                    &cache_read_tokens,
-                    &cache_write_tokens,
-                    &output_tokens,
-                    &cost(usage.cost),
-                ],
-            )?;
-        }
+        let turn = |f: &mut fmt::Formatter, name: &dyn fmt::Display, it: &Usage| {
+            let counts = [it.input_tokens, it.cache_read_tokens, it.cache_write_tokens, it.output_tokens];
+            row(f, name, counts, it.cost)
+        };
+        head(f, "turn", "        input   cache read  cache write       output         cost")?;
+        self.requests.iter().try_for_each(|it| turn(f, &it.turn, &it.usage))?;
+        turn(f, &"total", &self.total)?;
         if !self.tools.is_empty() {
-            row("tool", [&"calls", &"errors", &"bytes", &"~tokens", &"~cost"])?;
+            head(f, "tool", "        calls       errors        bytes      ~tokens        ~cost")?;
         }
-        self.tools.iter().try_for_each(|(name, tool)| {
-            row(
-                name,
-                [
-                    &tool.calls,
-                    &tool.errors,
-                    &tool.result_bytes,
-                    &tool.result_tokens,
-                    &cost(tool.cost),
-                ],
-            )
+        self.tools.iter().try_for_each(|(name, it)| {
+            row(f, name, [it.calls.into(), it.errors.into(), it.result_bytes, it.result_tokens], it.cost)
         })
     }
 }
@@ -222,10 +207,7 @@ impl RunResult {
             usage: RunUsage {
                 total: conversation.run_usage(),
                 requests: conversation.request_usage().into(),
-                tools: tools.fold(BTreeMap::new(), |mut tools, (name, usage)| {
-                    tools.insert(name, usage);
-                    tools
-                }),
+                tools: tools.collect(),
             },
             pending: conversation.pending().map(Into::into).collect(),
             error: conversation.failure().map(Into::into),

@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 
 use super::subschema::{self, Node};
 use super::{Report, is_true, strict};
+use crate::ids::is_name;
 use crate::json::{Kind, Str, Value};
 use crate::schema::vocabulary::{Keyword, TYPES, has_custom_dialect, opens_scope};
 
@@ -89,7 +90,7 @@ impl<'a> Tool<'a> {
         let rule = format!("A name is 1 to {longest} ASCII letters, digits, `_` or `-`.");
         match &self.name {
             None => report.add("invalid_name", format!("Entry {} has no name. {rule}", self.index)),
-            Some(name) if !is_identifier(name, b"_-", longest) => report.add("invalid_name", rule),
+            Some(name) if !is_name(name.as_bytes(), b"_-", longest) => report.add("invalid_name", rule),
             Some(_) => {}
         }
     }
@@ -131,11 +132,6 @@ impl<'a> Tool<'a> {
     }
 }
 
-fn is_identifier(name: &str, marks: &[u8], longest: usize) -> bool {
-    (1..=longest).contains(&name.len())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || marks.contains(&byte))
-}
-
 fn review_for_anthropic(schema: Value, nodes: &[Node], report: &mut Report) {
     for keyword in ["oneOf", "anyOf", "allOf"] {
         if schema.get(keyword).is_some() {
@@ -148,7 +144,7 @@ fn review_for_anthropic(schema: Value, nodes: &[Node], report: &mut Report) {
     for node in nodes {
         let keys = node.properties().map(|(key, _)| key.decoded());
         illegal
-            .extend(keys.filter(|key| !is_identifier(key, b"_.-", 64)).map(|key| node.cite(&key)));
+            .extend(keys.filter(|key| !is_name(key.as_bytes(), b"_.-", 64)).map(|key| node.cite(&key)));
     }
     let rule = "A key is 1 to 64 ASCII letters, digits, `_`, `.` or `-`.";
     report.add_list("invalid_property_key", "Illegal property keys", &illegal, rule);

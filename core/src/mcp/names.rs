@@ -17,7 +17,7 @@ fn cleaned(name: &str, marks: &str) -> String {
 }
 
 fn is_legal(name: &str, marks: &str) -> bool {
-    (1..=LONGEST).contains(&name.len()) && cleaned(name, marks) == name
+    crate::ids::is_name(name.as_bytes(), marks.as_bytes(), LONGEST)
 }
 
 /// Takes a free name that ends in a hash of `name`, which unlike a count survives a new neighbour.

@@ -105,7 +105,7 @@ fn media(name: &str, media_type: &str, base64: &str, is_error: bool) -> Part {
     };
     let source = format!(r#""media_type":{},"data":"{base64}""#, quoted(&media_type));
     let block = format!(r#"{{"type":"{kind}","source":{{"type":"base64",{source}}}}}"#);
-    match Content::Block(&block).check() {
+    match Content::Block(&block).check(crate::content::media::MAX_SIDE) {
         Ok(()) => Part::Block(Json(block)),
         Err(why) => note(&why),
     }

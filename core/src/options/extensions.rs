@@ -62,35 +62,34 @@ extensions! {
 impl Options<'_> {
     /// Whether the options lack a beta, the `wait` tool or a path that their extensions need.
     pub(crate) fn needs_completing(&self) -> bool {
-        self.uses_platform() || self.lacks_wait() || self.missing_betas().next().is_some()
+        self.uses_platform() || self.lacks_wait() || self.missing_beta().is_some()
     }
 
     fn lacks_wait(&self) -> bool {
         self.uses_async_tools() && !self.tools.iter().any(Tool::is_wait)
     }
 
-    fn missing_betas(&self) -> impl Iterator<Item = &'static str> {
-        let listed = |beta| {
-            self.betas.as_bytes().split(|&byte| byte == b',').any(|name| name.trim_ascii() == beta)
-        };
-        let needed = self
-            .extensions()
-            .into_iter()
-            .filter(|it| it.is_built && it.is_on && !it.beta.is_empty());
-        needed.map(|it| it.beta).filter(move |beta| !listed(beta.as_bytes()))
+    pub(crate) fn beta_names(&self) -> impl Iterator<Item = &[u8]> {
+        self.betas.as_bytes().split(|&byte| byte == b',').map(<[u8]>::trim_ascii)
+    }
+
+    fn missing_beta(&self) -> Option<&'static str> {
+        let is_listed = |beta: &str| beta.is_empty() || self.beta_names().any(|it| it == beta.as_bytes());
+        self.extensions().iter().find(|it| it.is_built && it.is_on && !is_listed(it.beta)).map(|it| it.beta)
     }
 
     /// Adds the betas and the `wait` tool.
     #[cfg(feature = "alloc")]
     pub(crate) fn complete(&mut self) -> Result<(), crate::Error> {
-        use alloc::vec::Vec;
-        let listed = Some(&*self.betas).filter(|betas| !betas.is_empty());
-        let mut betas: Vec<&str> = listed.into_iter().collect();
-        self.missing_betas().for_each(|beta| betas.push(beta));
-        self.betas = betas.join(",").into();
+        while let Some(beta) = self.missing_beta() {
+            let separator = if self.betas.is_empty() { "" } else { "," };
+            self.betas = alloc::format!("{}{separator}{beta}", &*self.betas).into();
+        }
         if self.lacks_wait() {
             let wait = Tool::from_definition(r#"{"type":"wait_20261101","name":"wait"}"#)?;
-            self.tools = self.tools.iter().cloned().chain([wait]).collect::<Vec<_>>().into();
+            let mut tools = self.tools.to_vec();
+            tools.push(wait);
+            self.tools = tools.into();
         }
         Ok(())
     }

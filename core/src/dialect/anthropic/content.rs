@@ -127,13 +127,13 @@ fn write_block(block: Value, in_result: bool, depth: u8, cutter: &mut Cutter, ou
         }
         out.put(core::mem::replace(&mut separator, b","));
         write::key(out, key);
-        match (key.raw(), value.as_str()) {
-            (b"text" | b"data", Some(text)) if holds_text => {
+        match (key.word(), value.as_str()) {
+            ("text" | "data", Some(text)) if holds_text => {
                 out.put(b"\"");
                 cutter.write(out, Passage::Escaped(text));
                 out.put(b"\"");
             }
-            (b"source" | b"content", _) => write_block(value, in_result, depth + 1, cutter, out),
+            ("source" | "content", _) => write_block(value, in_result, depth + 1, cutter, out),
             _ => write::clean(out, value.bytes()),
         }
     }

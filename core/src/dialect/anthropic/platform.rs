@@ -22,11 +22,12 @@ pub(super) fn write_identity(options: &Options, out: &mut dyn Sink) {
         false => write::string(out, &options.api_version),
     }
     if platform == Platform::Bedrock && !options.betas.is_empty() {
-        for (index, beta) in options.betas.split(',').enumerate() {
-            out.put(if index == 0 { br#","anthropic_beta":["# } else { b"," });
-            write::string(out, beta.trim());
+        let mut separator: &[u8] = br#","anthropic_beta":[""#;
+        for beta in options.beta_names() {
+            out.put(core::mem::replace(&mut separator, br#"",""#));
+            write::escaped(out, beta);
         }
-        out.put(b"]");
+        out.put(br#""]"#);
     }
 }
 

@@ -60,16 +60,13 @@ pub(in crate::dialect) fn write_content(
     let cutter = cutter.unwrap_or(&mut whole);
     let plain = Passage::Plain;
     match part {
-        Content::Text(text) => write_text([plain(text)], cutter, out),
+        Content::Text(text) => write_text(&[plain(text)], Value::NULL, cutter, out),
         Content::SearchResult { source, title, text } => {
-            write_text([title, source, text].map(plain), cutter, out);
+            write_text(&[plain(title), plain(source), plain(text)], Value::NULL, cutter, out);
         }
         Content::Document { media_type: media::PLAIN_TEXT, data, title } => {
-            write_text(
-                [title, core::str::from_utf8(data).unwrap_or_default()].map(plain),
-                cutter,
-                out,
-            );
+            let text = str::from_utf8(data).unwrap_or_default();
+ write_text(&[plain(title), plain(text)], Value::NULL, cutter, out);
         }
         Content::Image { media_type, data } | Content::Document { media_type, data, .. } => {
             let open = if matches!(part, Content::Image { .. }) { IMAGE_OPEN } else { FILE_OPEN };
@@ -88,22 +85,16 @@ fn write_block(block: Value, cutter: &mut Cutter, out: &mut dyn Sink) {
     let [kind, text, source, title, content] =
         block.pick(&["type", "text", "source", "title", "content"]);
     let [source_kind, media_type, data, url] = source.pick(&["type", "media_type", "data", "url"]);
-    fn escaped(value: Value<'_>) -> Passage<'_> {
-        Passage::Escaped(value.text())
-    }
-    match (kind.text().raw(), source_kind.text().raw()) {
-        (b"text", _) => write_text([escaped(text)], cutter, out),
-        (b"document", b"text") => write_text([title, data].map(escaped), cutter, out),
-        (b"search_result", _) => {
-            let passages = content.items().map(|block| block.at("text"));
-            write_text([title, source].into_iter().chain(passages).map(escaped), cutter, out);
-        }
-        (kind @ (b"image" | b"document"), b"base64") => {
-            let open = if kind == b"image" { IMAGE_OPEN } else { FILE_OPEN };
+    match (kind.text().word(), source_kind.text().word()) {
+        ("text", _) => write_text(&[escaped(text)], Value::NULL, cutter, out),
+        ("document", "text") => write_text(&[escaped(title), escaped(data)], Value::NULL, cutter, out),
+        ("search_result", _) => write_text(&[escaped(title), escaped(source)], content, cutter, out),
+        (kind @ ("image" | "document"), "base64") => {
+            let open = if kind == "image" { IMAGE_OPEN } else { FILE_OPEN };
             let mut data = |out: &mut dyn Sink| write::clean(out, data.text().raw());
             write_data_url(open, media_type.text().raw(), &mut data, out);
         }
-        (b"image", b"url") => {
+        ("image", "url") => {
             out.put(IMAGE_OPEN);
             write::clean(out, url.text().raw());
             out.put(br#""}}"#);
@@ -112,19 +103,21 @@ fn write_block(block: Value, cutter: &mut Cutter, out: &mut dyn Sink) {
     }
 }
 
-/// One text part, with a line for each passage that is not empty.
-fn write_text<'a>(
-    passages: impl IntoIterator<Item = Passage<'a>>,
-    cutter: &mut Cutter,
-    out: &mut dyn Sink,
-) {
+/// One text part, with a line for each passage, and for each of `blocks`, that is not empty.
+fn write_text(passages: &[Passage], blocks: Value, cutter: &mut Cutter, out: &mut dyn Sink) {
     let mut separator: &[u8] = b"";
     out.put(TEXT_OPEN);
-    for passage in passages.into_iter().filter(|passage| passage.len() > 0) {
-        out.put(core::mem::replace(&mut separator, b"\\n"));
-        cutter.write(out, passage);
+    for passage in passages.iter().copied().chain(blocks.items().map(|block| escaped(block.at("text")))) {
+        if passage.len() > 0 {
+            out.put(core::mem::replace(&mut separator, b"\\n"));
+            cutter.write(out, passage);
+        }
     }
     out.put(br#""}"#);
+}
+
+fn escaped(value: Value<'_>) -> Passage<'_> {
+    Passage::Escaped(value.text())
 }
 
 fn write_data_url(open: &[u8], media_type: &[u8], base64: write::Fill, out: &mut dyn Sink) {

@@ -6,12 +6,12 @@ use crate::dialect::{CallPart, Part, Role};
 use crate::json::{Str, Value};
 
 pub(in crate::dialect) fn role(message: Value) -> Role {
-    match message.at("role").text().raw() {
-        b"assistant" => Role::Assistant,
-        b"system" | b"developer" => Role::System,
-        b"tool" => Role::Results,
-        b"user" if message.bytes().starts_with(&ATTACHMENTS_OPEN[1..]) => Role::Results,
-        b"user" => Role::User,
+    match message.at("role").text().word() {
+        "assistant" => Role::Assistant,
+        "system" | "developer" => Role::System,
+        "tool" => Role::Results,
+        "user" if message.bytes().starts_with(&ATTACHMENTS_OPEN[1..]) => Role::Results,
+        "user" => Role::User,
         _ => Role::Invalid,
     }
 }

@@ -65,12 +65,12 @@ impl Reader {
         }
         if !reason.text().is_empty() {
             self.has_finish_reason = true;
-            let ending = match reason.text().raw() {
-                b"stop" | b"eos" | b"tool_calls" | b"function_call" => Ending::Answer,
-                b"length" => Ending::MaxTokens,
-                b"model_length" => Ending::ContextWindow,
-                b"content_filter" => Ending::Refusal,
-                b"error" | b"aborted" | b"insufficient_system_resource" => {
+            let ending = match reason.text().word() {
+                "stop" | "eos" | "tool_calls" | "function_call" => Ending::Answer,
+                "length" => Ending::MaxTokens,
+                "model_length" => Ending::ContextWindow,
+                "content_filter" => Ending::Refusal,
+                "error" | "aborted" | "insufficient_system_resource" => {
                     staging.buffer.try_note(Note::ErrorMessage, reason.text().raw(), true);
                     return Err(Fault::Kind(FailureKind::Server));
                 }
@@ -100,29 +100,29 @@ impl Reader {
         }
         let mut thinking = Tag::ThinkingPiece;
         for (key, value) in delta.members() {
-            let (key, buffer) = (key.raw(), &mut *staging.buffer);
-            match key {
-                b"tool_calls" => {
+            let (name, key, buffer) = (key.word(), key.raw(), &mut *staging.buffer);
+            match name {
+                "tool_calls" => {
                     for call in value.items() {
                         self.merge_call(staging, call, added)?;
                     }
                 }
-                b"role" => self.tree.assign(buffer, Node::ROOT, key, br#""assistant""#)?,
+                "role" => self.tree.assign(buffer, Node::ROOT, key, br#""assistant""#)?,
                 _ if self.is_whole => self.tree.assign(buffer, Node::ROOT, key, value.bytes())?,
                 // Groq's `channel` labels a delta, not the message.
-                _ if value.is_null() || key == b"channel" => {}
-                b"content" => {
+                _ if value.is_null() || name == "channel" => {}
+                "content" => {
                     for text in texts(value) {
                         self.append(buffer, Node::ROOT, key, text, Tag::TextPiece, added)?;
                     }
                 }
-                b"refusal" => self.append(buffer, Node::ROOT, key, value, Tag::Piece, added)?,
+                "refusal" => self.append(buffer, Node::ROOT, key, value, Tag::Piece, added)?,
                 // Some servers send the same reasoning under both names.
-                b"reasoning" | b"reasoning_content" => {
+                "reasoning" | "reasoning_content" => {
                     self.append(buffer, Node::ROOT, key, value, thinking, added)?;
                     thinking = if value.text().is_empty() { thinking } else { Tag::Piece };
                 }
-                b"reasoning_details" => {
+                "reasoning_details" => {
                     for detail in value.items() {
                         self.merge_detail(buffer, detail, added)?;
                     }
@@ -201,11 +201,11 @@ impl Reader {
         let is_whole = self.is_whole;
         let is_said = |value: Value| is_whole || !(value.is_null() || value.is(""));
         for (key, value) in fragment.members() {
-            match key.raw() {
-                b"function" => _ = self.tree.member(buffer, call, b"function", Tag::Object)?,
-                b"id" => {}
-                b"index" if !is_whole => {}
-                key if is_said(value) => self.tree.assign(buffer, call, key, value.bytes())?,
+            match (key.word(), key.raw()) {
+                ("function", _) => _ = self.tree.member(buffer, call, b"function", Tag::Object)?,
+                ("id", _) => {}
+                ("index", _) if !is_whole => {}
+                (_, key) if is_said(value) => self.tree.assign(buffer, call, key, value.bytes())?,
                 _ => {}
             }
         }
@@ -214,11 +214,11 @@ impl Reader {
         }
         let target = self.tree.member(buffer, call, b"function", Tag::Object)?;
         for (key, value) in function.members() {
-            match key.raw() {
-                key @ b"arguments" => {
+            match (key.word(), key.raw()) {
+                ("arguments", key) => {
                     self.append(buffer, target, key, value, Tag::InputPiece, added)?
                 }
-                key if is_said(value) => self.tree.assign(buffer, target, key, value.bytes())?,
+                (_, key) if is_said(value) => self.tree.assign(buffer, target, key, value.bytes())?,
                 _ => {}
             }
         }
@@ -271,13 +271,13 @@ impl Reader {
         };
         added.count += usize::from(is_new) * 2;
         for (key, value) in fragment.members() {
-            match key.raw() {
-                key @ (b"text" | b"summary") if !value.is_null() => {
+            match (key.word(), key.raw()) {
+                ("text" | "summary", key) if !value.is_null() => {
                     self.append(buffer, detail, key, value, Tag::Piece, added)?
                 }
-                b"text" | b"summary" => {}
+                ("text" | "summary", _) => {}
                 _ if !is_new && (value.is_null() || value.is("")) => {}
-                key => self.tree.assign(buffer, detail, key, value.bytes())?,
+                (_, key) => self.tree.assign(buffer, detail, key, value.bytes())?,
             }
         }
         Ok(())
