@@ -4,6 +4,7 @@
 //! [`Failure`](crate::Failure).
 
 use core::fmt;
+use core::num::NonZeroU64;
 
 use crate::buffer::Full;
 use crate::json;
@@ -49,6 +50,8 @@ macro_rules! causes {
         }
 
         impl Cause {
+            const ALL: &[Self] = &[$($(Self::$cause,)*)*];
+
             const fn code(self) -> ErrorCode {
                 match self {
                     $($(Self::$cause)|* => ErrorCode::$code,)*
@@ -172,74 +175,103 @@ const OPTIONS: &[&str] = &[
     "functions", "function_call",
 ];
 
-/// What [`Error::number`] is.
+/// What the number of an [`Error`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Detail {
     Nothing,
-    JsonOffset(json::ErrorKind),
     Message,
     BytesNeeded,
+    /// The offset of a fault in JSON.
+    Syntax,
+    Cut,
+    TooDeep,
 }
 
 /// The host asked for something that cannot be done. The conversation is as it was.
-// In eight bytes it travels in registers. A larger one is copied at every `?`, which costs flash.
+// One word travels in registers, where a struct is copied at every `?` and costs flash. From the
+// lowest bit: the cause counted from 1, the detail, the place, and the number.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Error {
-    cause: Cause,
-    detail: Detail,
-    /// An option, counted from 1, or a tool, counted from -1.
-    place: i16,
-    number: u32,
-}
+pub struct Error(NonZeroU64);
+
+const DETAIL: u32 = 8;
+/// An option, counted from 1, or a tool, counted from -1.
+const PLACE: u32 = 16;
+const NUMBER: u32 = 32;
 
 impl Error {
     /// The stable code.
-    pub const fn code(&self) -> ErrorCode {
-        self.cause.code()
+    pub fn code(&self) -> ErrorCode {
+        self.cause().code()
     }
 
     /// What is wrong and how to mend it. `Display` adds the place.
-    pub const fn text(&self) -> &'static str {
-        self.cause.text()
+    pub fn text(&self) -> &'static str {
+        self.cause().text()
     }
 
     /// For `out_of_space`, a size of buffer that this input needs at least.
     pub fn needed(&self) -> Option<usize> {
-        (self.detail == Detail::BytesNeeded).then_some(self.number as usize)
+        self.number(Detail::BytesNeeded)
     }
 
     /// The option that [`text`](Self::text) speaks of.
     pub fn option(&self) -> Option<&'static str> {
-        OPTIONS.get(usize::try_from(self.place).ok()?.checked_sub(1)?).copied()
+        OPTIONS.get(usize::try_from(self.place()).ok()?.checked_sub(1)?).copied()
     }
 
     /// For a bad tool, its index in `tools`.
     pub fn tool(&self) -> Option<usize> {
-        usize::try_from(!self.place).ok()
+        usize::try_from(!self.place()).ok()
+    }
+
+    fn cause(self) -> Cause {
+        Cause::ALL[usize::from(self.0.get() as u8) - 1]
+    }
+
+    fn place(self) -> i16 {
+        (self.0.get() >> PLACE) as i16
+    }
+
+    fn number(self, detail: Detail) -> Option<usize> {
+        ((self.0.get() >> DETAIL) as u8 == detail as u8).then_some((self.0.get() >> NUMBER) as usize)
+    }
+
+    fn json(self) -> Option<json::Error> {
+        use json::ErrorKind::{Cut, Syntax, TooDeep};
+        [(Detail::Syntax, Syntax), (Detail::Cut, Cut), (Detail::TooDeep, TooDeep)]
+            .iter()
+            .find_map(|&(detail, kind)| Some(json::Error { kind, offset: self.number(detail)? }))
     }
 
     pub(crate) fn in_tool(self, index: usize) -> Self {
-        Self { place: i16::try_from(index).map_or(0, |index| !index), ..self }
+        self.at(i16::try_from(index).map_or(0, |index| !index))
     }
 
     pub(crate) fn in_option(self, option: &str) -> Self {
         let index = OPTIONS.iter().position(|&known| known == option);
         debug_assert!(index.is_some(), "`{option}` is not listed");
-        Self { place: index.map_or(0, |index| index as i16 + 1), ..self }
+        self.at(index.map_or(0, |index| index as i16 + 1))
     }
 
     pub(crate) fn in_message(self, index: usize) -> Self {
         self.with(Detail::Message, index)
     }
 
+    fn at(self, place: i16) -> Self {
+        debug_assert_eq!(self.place(), 0);
+        Self(self.0 | u64::from(place as u16) << PLACE)
+    }
+
     fn with(self, detail: Detail, number: usize) -> Self {
-        Self { detail, number: number.try_into().unwrap_or(u32::MAX), ..self }
+        debug_assert!(self.number(Detail::Nothing).is_some());
+        let number = u64::from(u32::try_from(number).unwrap_or(u32::MAX));
+        Self(self.0 | (detail as u64) << DETAIL | number << NUMBER)
     }
 }
 
 impl Cause {
     pub(crate) const fn error(self) -> Error {
-        Error { cause: self, detail: Detail::Nothing, place: 0, number: 0 }
+        Error(NonZeroU64::MIN.saturating_add(self as u64))
     }
 
     /// Fails with this cause unless `holds`.
@@ -249,7 +281,14 @@ impl Cause {
 
     /// Parses the host's JSON, failing with this cause unless it is of this kind.
     pub(crate) fn parse(self, text: &[u8], kind: json::Kind) -> Result<json::Value<'_>, Error> {
-        let value = json::parse(text).map_err(|why| self.error().with(Detail::JsonOffset(why.kind), why.offset))?;
+        let value = json::parse(text).map_err(|why| {
+            let detail = match why.kind {
+                json::ErrorKind::Syntax => Detail::Syntax,
+                json::ErrorKind::Cut => Detail::Cut,
+                json::ErrorKind::TooDeep => Detail::TooDeep,
+            };
+            self.error().with(detail, why.offset)
+        })?;
         self.unless(value.kind() == kind).map(|()| value)
     }
 }
@@ -272,16 +311,13 @@ impl fmt::Display for Error {
             write!(f, "`{option}` ")?;
         } else if let Some(index) = self.tool() {
             write!(f, "tools.{index}: ")?;
+        } else if let Some(index) = self.number(Detail::Message) {
+            write!(f, "messages.{index}: ")?;
+        } else if let Some(needed) = self.needed() {
+            write!(f, "{needed} bytes are needed; ")?;
         }
-        let (text, number) = (self.text(), self.number as usize);
-        match self.detail {
-            Detail::Nothing => f.write_str(text),
-            Detail::Message => write!(f, "messages.{number}: {text}"),
-            Detail::BytesNeeded => write!(f, "{number} bytes are needed; {text}"),
-            Detail::JsonOffset(kind) => {
-                write!(f, "{text} (invalid JSON: {})", json::Error { kind, offset: number })
-            }
-        }
+        f.write_str(self.text())?;
+        self.json().map_or(Ok(()), |json| write!(f, " (invalid JSON: {json})"))
     }
 }
 

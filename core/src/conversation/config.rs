@@ -159,32 +159,34 @@ pub(super) fn write_stored_prefix(prefix: &[u8], mark: &[u8], out: &mut dyn Sink
     out.put(prefix.get(slot + 1..).unwrap_or_default());
 }
 
+type Rule = (&'static str, Cause, fn(&Options) -> bool);
+
+const RULES: &[Rule] = &[
+    ("model", Cause::OptionEmpty, |it| !it.model.is_empty()),
+    ("max_turns", Cause::OptionEmpty, |it| it.max_turns > 0),
+    ("max_repeats", Cause::OptionEmpty, |it| it.max_repeats > 0),
+    ("max_concurrency", Cause::OptionEmpty, |it| it.max_concurrency > 0),
+    ("max_depth", Cause::OptionTooLarge, |it| it.max_depth <= 1000),
+    ("max_history_bytes", Cause::OptionTooLarge, |it| it.max_history_bytes <= 1 << 30),
+    ("betas", Cause::OptionNotHeader, |it| is_header(&it.betas)),
+    ("api_version", Cause::OptionNotHeader, |it| is_header(&it.api_version)),
+    ("dialect", Cause::OptionNotBuilt, |it| cfg!(feature = "openai-chat") || it.dialect == Dialect::Anthropic),
+    ("output", Cause::OptionNotBuilt, |it| cfg!(feature = "output") || it.output.is_none()),
+];
+
+fn is_header(text: &str) -> bool {
+    text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+}
+
 fn check(options: &Options) -> Result<Marks, Error> {
-    let is_header = |text: &str| text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
     let is_object = |text: &str, name| {
         let parsed = Cause::OptionNotObject.parse(text.as_bytes(), Kind::Object);
         parsed.map(drop).map_err(|error| error.in_option(name))
     };
-    let rules = [
-        ("model", Cause::OptionEmpty, !options.model.is_empty()),
-        ("max_turns", Cause::OptionEmpty, options.max_turns > 0),
-        ("max_repeats", Cause::OptionEmpty, options.max_repeats > 0),
-        ("max_concurrency", Cause::OptionEmpty, options.max_concurrency > 0),
-        ("max_depth", Cause::OptionTooLarge, options.max_depth <= 1000),
-        ("max_history_bytes", Cause::OptionTooLarge, options.max_history_bytes <= 1 << 30),
-        ("betas", Cause::OptionNotHeader, is_header(&options.betas)),
-        ("api_version", Cause::OptionNotHeader, is_header(&options.api_version)),
-        (
-            "dialect",
-            Cause::OptionNotBuilt,
-            cfg!(feature = "openai-chat") || options.dialect == Dialect::Anthropic,
-        ),
-        ("output", Cause::OptionNotBuilt, cfg!(feature = "output") || options.output.is_none()),
-    ];
-    if let Some((name, cause, _)) = rules.into_iter().find(|rule| !rule.2) {
+    if let Some((name, cause, _)) = RULES.iter().find(|(.., holds)| !holds(options)) {
         return Err(cause.error().in_option(name));
     }
-    if let Some(missing) = options.extensions().iter().find(|it| it.is_on && !it.is_built) {
+    if let Some(missing) = options.extensions().find(|it| !it.is_built) {
         return Err(Cause::OptionNotBuilt.error().in_option(missing.name));
     }
     Cause::NeedsPrices.unless(options.cost_budget.is_none() || options.prices.is_some())?;

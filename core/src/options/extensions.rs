@@ -22,7 +22,7 @@ named_enum! {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Extension {
     pub name: &'static str,
-    pub is_on: bool,
+    pub is_on: fn(&Options) -> bool,
     pub is_built: bool,
     pub beta: &'static str,
 }
@@ -37,15 +37,14 @@ macro_rules! extensions {
                     cfg!(feature = $feature) && $is_on
                 }
             )*
-
-            pub(crate) fn extensions(&self) -> [Extension; 6] {
-                [$({
-                    let $options = self;
-                    let is_built = cfg!(feature = $feature);
-                    Extension { name: stringify!($name), is_on: $is_on, is_built, beta: $beta }
-                },)*]
-            }
         }
+
+        const EXTENSIONS: &[Extension] = &[$(Extension {
+            name: stringify!($name),
+            is_on: |$options| $is_on,
+            is_built: cfg!(feature = $feature),
+            beta: $beta,
+        },)*];
     };
 }
 
@@ -65,6 +64,11 @@ impl Options<'_> {
         self.uses_platform() || self.lacks_wait() || self.missing_beta().is_some()
     }
 
+    /// The extensions that are on.
+    pub(crate) fn extensions(&self) -> impl Iterator<Item = &'static Extension> {
+        EXTENSIONS.iter().filter(|extension| (extension.is_on)(self))
+    }
+
     fn lacks_wait(&self) -> bool {
         self.uses_async_tools() && !self.tools.iter().any(Tool::is_wait)
     }
@@ -75,7 +79,7 @@ impl Options<'_> {
 
     fn missing_beta(&self) -> Option<&'static str> {
         let is_listed = |beta: &str| beta.is_empty() || self.beta_names().any(|it| it == beta.as_bytes());
-        self.extensions().iter().find(|it| it.is_built && it.is_on && !is_listed(it.beta)).map(|it| it.beta)
+        self.extensions().find(|it| it.is_built && !is_listed(it.beta)).map(|it| it.beta)
     }
 
     /// Adds the betas and the `wait` tool.

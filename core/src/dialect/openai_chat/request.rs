@@ -11,7 +11,7 @@ const TOOLS_OPEN: &[u8] = br#","tools":["#;
 
 pub(in crate::dialect) fn check_options(options: &Options) -> Result<Marks, Error> {
     check_params(options, &["n", "parallel_tool_calls", "functions", "function_call"])?;
-    let foreign = options.extensions().into_iter().find(|extension| extension.is_on);
+    let foreign = options.extensions().next();
     if let Some(name) = foreign.map(|it| it.name).or((!options.betas.is_empty()).then_some("betas"))
     {
         return Err(Cause::OptionNotInDialect.error().in_option(name));
