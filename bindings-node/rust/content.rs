@@ -1,55 +1,53 @@
-//! Messages and results as `src/content.ts` sends them.
+//! Messages and results as `src/content.ts` sends them: text, or else parts.
 //!
-//! Without media, the text is the content. With it, the text is a JSON list of parts, each
-//! `[kind, length, ...fields]`, and each takes its `length` bytes from the front of the media.
+//! A part is a byte for its kind and then three fields, each after its length in four bytes.
 
-use alloc::string::String;
 use alloc::vec::Vec;
 
-use toolturn::json::{self, Value};
-use toolturn::{Body, Content, ErrorCode, Output, Status, host};
+use toolturn::{Body, Content, Output, Status};
 
-use crate::boundary::Outcome;
+pub struct Given<'a> {
+    text: &'a str,
+    parts: Option<Vec<Content<'a>>>,
+}
 
-pub fn with_body<R>(
-    text: &str,
-    media: Option<&[u8]>,
-    take: &mut dyn FnMut(Body) -> Outcome<R>,
-) -> Outcome<R> {
-    let Some(mut media) = media else { return take(text.into()) };
-    let list = json::parse_to_depth(text.as_bytes(), 2).map_err(bad_content)?;
-    let fields: Vec<Vec<String>> =
-        list.items().map(|part| part.items().map(string).collect()).collect();
+impl<'a> Given<'a> {
+    pub fn new(text: &'a str, parts: Option<&'a [u8]>) -> Self {
+        Self { text, parts: parts.map(read_parts) }
+    }
+
+    pub fn body(&self) -> Body<'_> {
+        self.parts.as_deref().map_or(Body::Text(self.text), Body::Parts)
+    }
+
+    /// `status` is an index in [`Status::ALL`].
+    pub fn output(&self, status: u32) -> Output<'_> {
+        Output::new(self.body(), *Status::ALL.get(status as usize).unwrap_or(&Status::Error))
+    }
+}
+
+fn read_parts(mut bytes: &[u8]) -> Vec<Content<'_>> {
     let mut parts = Vec::new();
-    for (part, fields) in list.items().zip(&fields) {
-        let length = part.items().nth(1).and_then(Value::as_u64).unwrap_or(0);
-        let data = media.split_off(..length as usize).unwrap_or_default();
-        let field = |index: usize| fields.get(index).map_or("", String::as_str);
-        parts.push(match field(0) {
-            "text" => Content::Text(field(2)),
-            "image" => Content::Image { media_type: field(2), data },
-            "document" => Content::Document { media_type: field(2), title: field(3), data },
-            "search" => Content::SearchResult { source: field(2), title: field(3), text: field(4) },
-            _ => Content::Block(field(2)),
+    while let Some(kind) = bytes.split_off_first() {
+        let (first, second, data) = (field(&mut bytes), field(&mut bytes), field(&mut bytes));
+        let (first, second) = (text(first), text(second));
+        parts.push(match kind {
+            0 => Content::Text(first),
+            1 => Content::Image { media_type: first, data },
+            2 => Content::Document { media_type: first, title: second, data },
+            3 => Content::SearchResult { source: first, title: second, text: text(data) },
+            _ => Content::Block(first),
         });
     }
-    take(parts[..].into())
+    parts
 }
 
-pub fn with_output<R>(
-    status: &str,
-    text: &str,
-    media: Option<&[u8]>,
-    take: &mut dyn FnMut(Output) -> Outcome<R>,
-) -> Outcome<R> {
-    let status = Status::from_name(status).unwrap_or(Status::Error);
-    with_body(text, media, &mut |body| take(Output::new(body, status)))
+fn field<'a>(bytes: &mut &'a [u8]) -> &'a [u8] {
+    let Some((len, rest)) = bytes.split_first_chunk() else { return b"" };
+    *bytes = rest;
+    bytes.split_off(..u32::from_le_bytes(*len) as usize).unwrap_or_default()
 }
 
-pub fn string(value: Value) -> String {
-    value.as_str().map(json::Str::decoded).unwrap_or_default()
-}
-
-fn bad_content(why: impl core::fmt::Display) -> host::Error {
-    host::Error::new(ErrorCode::BadContent, why)
+fn text(field: &[u8]) -> &str {
+    str::from_utf8(field).unwrap_or_default()
 }

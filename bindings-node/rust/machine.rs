@@ -1,14 +1,13 @@
 //! `host::Config` and `host::Conversation`, a function for each method.
 
 use alloc::string::String;
-use alloc::vec::Vec;
 
 use toolturn::host::{self, Config, Conversation, Endpoint, Event, RunSettings, to_json};
-use toolturn::json::Value;
-use toolturn::{Attempt, Body, Call, Mark, Step, Usage, Usd};
+use toolturn::json::{Str, Value};
+use toolturn::{Attempt, Call, Mark, Step, Usage, Usd};
 
 use crate::boundary::{Bytes, Media, Outcome, Target, fill};
-use crate::content::{string, with_body, with_output};
+use crate::content::Given;
 use crate::step;
 
 /// Checked options, and where an agent with them sends.
@@ -54,7 +53,7 @@ export! {
         setup: u32, base_url: Option<String>, api_key: Option<String>, environment: String,
     ) -> () {
         let variables = toolturn::json::parse(environment.as_bytes()).unwrap_or(Value::NULL);
-        let variable = |name: &str| variables.get(name).map(string);
+        let variable = |name: &str| variables.get(name).and_then(Value::as_str).map(Str::decoded);
         SETUPS.with(setup, |setup| {
             let (base_url, api_key) = (base_url.as_deref(), api_key.as_deref());
             setup.endpoint = Some(Endpoint::new(&setup.config, base_url, api_key, &variable)?);
@@ -104,7 +103,7 @@ export! {
     }
 
     fn pending(session: u32) -> String {
-        Ok(to_json(&with(session, |it| it.pending().map(host::Call::from).collect::<Vec<_>>())))
+        Ok(to_json(&with(session, |it| it.pending_calls())))
     }
 
     fn counts(session: u32) -> String {
@@ -127,10 +126,10 @@ export! {
 
 // The user's inputs.
 export! {
-    fn say(session: u32, interrupt: bool, text: String, media: Option<Media>) -> u32 {
-        with_body(&text, media.as_deref(), &mut |body| {
-            Ok(with(session, |it| if interrupt { it.interrupt(body) } else { it.say(body) })?.0)
-        })
+    fn say(session: u32, interrupt: bool, text: String, parts: Option<Media>) -> u32 {
+        let given = Given::new(&text, parts.as_deref());
+        let body = given.body();
+        Ok(with(session, |it| if interrupt { it.interrupt(body) } else { it.say(body) })?.0)
     }
 
     fn cancel(session: u32) -> () {
@@ -170,11 +169,11 @@ export! {
     }
 
     fn replace_result(
-        session: u32, id: String, status: String, text: String, media: Option<Media>,
+        session: u32, id: String, status: u32, text: String, parts: Option<Media>,
     ) -> () {
-        with_output(&status, &text, media.as_deref(), &mut |output| {
-            Ok(with(session, |it| it.replace_result(&id, output))?)
-        })
+        let given = Given::new(&text, parts.as_deref());
+        let output = given.output(status);
+        Ok(with(session, |it| it.replace_result(&id, output))?)
     }
 }
 
@@ -207,9 +206,11 @@ export! {
 
     fn start_run(
         session: u32, setup: u32, events: bool, checkpoints: bool, seed: u32,
-        prompt: Option<String>, media: Option<Media>,
+        prompt: Option<String>, parts: Option<Media>,
     ) -> () {
-        let start = |prompt: Option<Body>| SETUPS.with(setup, |Setup { config, endpoint }| {
+        let given = prompt.as_deref().map(|text| Given::new(text, parts.as_deref()));
+        let prompt = given.as_ref().map(Given::body);
+        SETUPS.with(setup, |Setup { config, endpoint }| {
             let mut settings = RunSettings::default();
             (settings.events, settings.checkpoints, settings.seed) = (events, checkpoints, seed);
             settings.endpoint = endpoint.clone();
@@ -218,11 +219,7 @@ export! {
                 session.endpoint = endpoint.clone();
                 Ok(())
             })
-        });
-        match prompt {
-            Some(text) => with_body(&text, media.as_deref(), &mut |body| start(Some(body))),
-            None => start(None),
-        }
+        })
     }
 
     fn reject_output(session: u32, reason: String) -> () {
@@ -294,17 +291,17 @@ export! {
         with(session, |it| Ok(it.call(Call(call))?.input.into()))
     }
 
-    fn answer(session: u32, call: u32, status: String, text: String, media: Option<Media>) -> () {
-        with_output(&status, &text, media.as_deref(), &mut |output| {
-            Ok(with(session, |it| it.answer(Call(call), output))?)
-        })
+    fn answer(session: u32, call: u32, status: u32, text: String, parts: Option<Media>) -> () {
+        let given = Given::new(&text, parts.as_deref());
+        let output = given.output(status);
+        Ok(with(session, |it| it.answer(Call(call), output))?)
     }
 
     /// Throws only if the content was refused, and the call then has an error result.
-    fn report(session: u32, call: u32, status: String, text: String, media: Option<Media>) -> () {
-        with_output(&status, &text, media.as_deref(), &mut |output| {
-            with(session, |it| it.report(Call(call), output)).map_or(Ok(()), |error| Err(error.into()))
-        })
+    fn report(session: u32, call: u32, status: u32, text: String, parts: Option<Media>) -> () {
+        let given = Given::new(&text, parts.as_deref());
+        let output = given.output(status);
+        with(session, |it| it.report(Call(call), output)).map_or(Ok(()), |error| Err(error.into()))
     }
 
     fn defer(session: u32, call: u32) -> () {

@@ -1,6 +1,5 @@
 //! What a poll gives to JavaScript: the events so far and the next step, as one JSON text.
 
-use alloc::boxed::Box;
 use alloc::string::{String,ToString};
 use alloc::vec::Vec;
 
@@ -11,6 +10,7 @@ use toolturn::{Abort, Attempt, Call, Step};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "only one exists at a time")]
 enum Shown<'a> {
     Send { attempt: Attempt, path: String, headers: Vec<(&'a str, &'a str)>, length: usize },
     Call(Named<'a>),
@@ -18,7 +18,7 @@ enum Shown<'a> {
     Checkpoint,
     Abort { attempt: Option<Attempt>, call: Option<Call> },
     Wait { deadline: Option<u64> },
-    Done { result: Box<RunResult>, problem: Option<String>, table: String },
+    Done { result: RunResult, problem: Option<String>, table: String },
 }
 
 /// The input is left out, since it would be escaped here only to be unescaped there.
@@ -36,8 +36,8 @@ pub fn show(
     endpoint: Option<&Endpoint>,
     step: Option<Step>,
 ) -> String {
-    let events: Vec<Event> = conversation.take_events().collect();
-    batch(conversation, endpoint, &events, step)
+    let events = conversation.take_events();
+    batch(conversation, endpoint, events.as_slice(), step)
 }
 
 /// As [`show`], for a chunk. Most give nothing but more text for the `latest` event of the chunk
@@ -48,26 +48,15 @@ pub fn show_chunk(
     latest: &mut Option<Event>,
     step: Option<Step>,
 ) -> String {
-    let mut events: Vec<Event> = conversation.take_events().collect();
-    if let (Some(earlier), [event], None) = (&*latest, &events[..], step)
-        && let Some(text) = continuation(earlier, event)
+    let mut events = conversation.take_events();
+    if let (Some(earlier), [event], None) = (&*latest, events.as_slice(), step)
+        && let Some(text) = event.text_after(earlier)
     {
-        return ["+", text].concat();
+        return String::from("+") + text;
     }
-    let shown = batch(conversation, endpoint, &events, step);
-    *latest = events.pop().or(latest.take());
+    let shown = batch(conversation, endpoint, events.as_slice(), step);
+    *latest = events.next_back().or(latest.take());
     shown
-}
-
-fn continuation<'a>(earlier: &Event, event: &'a Event) -> Option<&'a str> {
-    match (earlier, event) {
-        (Event::Text { .. }, Event::Text { text })
-        | (Event::Thinking { .. }, Event::Thinking { text }) => Some(text),
-        (Event::CallInput { id: call, path: place, .. }, Event::CallInput { id, path, text }) => {
-            (call == id && place == path).then_some(text)
-        }
-        _ => None,
-    }
 }
 
 fn batch(
@@ -100,8 +89,9 @@ fn shown<'a>(
             let request = conversation.request(attempt)?;
             let path = request.path();
             let path = endpoint.map_or_else(|| path.to_string(), |to| to.url(path));
-            let headers = request.headers().map(|(name, value)| (name as &str, value));
-            let headers = headers.chain(credentials).collect();
+            let mut headers = Vec::new();
+            request.headers().for_each(|header| headers.push(header));
+            headers.extend(credentials);
             Shown::Send { attempt, path, headers, length: request.len() }
         }
         Step::Call(call) => Shown::Call(named(call)?),
@@ -111,7 +101,7 @@ fn shown<'a>(
         Step::Abort(Abort::Call(call)) => Shown::Abort { attempt: None, call: Some(call) },
         Step::Wait(deadline) => Shown::Wait { deadline },
         Step::Done(_) => {
-            let result = Box::new(conversation.result()?);
+            let result = conversation.result()?;
             let problem = (!result.is_returned()).then(|| result.to_string());
             Shown::Done { table: result.usage.to_string(), result, problem }
         }

@@ -42,6 +42,7 @@ export type Content = string | readonly Part[];
 
 const STATUSES = ["ok", "error", "running"] as const;
 type Status = (typeof STATUSES)[number];
+const OK = STATUSES.indexOf("ok");
 
 /** A result with explicit content. Any other value that a tool returns is sent as text or JSON text. */
 export class ToolResult {
@@ -64,8 +65,8 @@ export class Deferred {
   declare private readonly brand: never;
 }
 
-export type Body = [text: string, media: Uint8Array | undefined];
-export type Output = [status: string, ...Body];
+export type Body = [text: string, parts: Uint8Array | undefined];
+export type Output = [status: number, ...Body];
 
 const badContent = (message: string) => new ToolturnError("bad_content", message);
 
@@ -73,25 +74,38 @@ export function encodeContent(content: Content): Body {
   if (typeof content === "string") return [content, undefined];
   if (!Array.isArray(content)) throw badContent("content must be a string or a list of parts");
   const parts = content.map(encodePart);
-  const media = new Uint8Array(parts.reduce((length, { data }) => length + (data?.length ?? 0), 0));
+  const size = (fields: Uint8Array[]) => fields.reduce((sum, field) => sum + 4 + field.length, 1);
+  const bytes = new Uint8Array(parts.reduce((sum, [, ...fields]) => sum + size(fields), 0));
+  const view = new DataView(bytes.buffer);
   let offset = 0;
-  const list = parts.map(({ kind, data, fields }) => {
-    if (fields.some((field) => typeof field !== "string")) throw badContent(`a field of this ${kind} is no string`);
-    if (data) media.set(data, offset);
-    offset += data?.length ?? 0;
-    return [kind, data?.length ?? 0, ...fields];
-  });
-  return [JSON.stringify(list), media];
+  for (const [kind, ...fields] of parts) {
+    bytes[offset++] = kind;
+    for (const field of fields) {
+      view.setUint32(offset, field.length, true);
+      bytes.set(field, offset + 4);
+      offset += 4 + field.length;
+    }
+  }
+  return ["", bytes];
 }
 
-function encodePart(part: Part): { kind: string; data?: Uint8Array; fields: unknown[] } {
-  if (typeof part === "string") return { kind: "text", fields: [part] };
-  if (part instanceof Text) return { kind: "text", fields: [part.text] };
-  if (part instanceof SearchResult) return { kind: "search", fields: [part.source, part.title, part.text] };
-  if (!isMedia(part)) return { kind: "block", fields: [stringify(part)] };
+const KIND = { text: 0, image: 1, document: 2, searchResult: 3, block: 4 };
+const NOTHING = new Uint8Array();
+const encoder = new TextEncoder();
+
+function utf8(field: unknown): Uint8Array {
+  if (typeof field !== "string") throw badContent("a text field of this part is no string");
+  return encoder.encode(field);
+}
+
+function encodePart(part: Part): [kind: number, Uint8Array, Uint8Array, Uint8Array] {
+  if (typeof part === "string") return [KIND.text, utf8(part), NOTHING, NOTHING];
+  if (part instanceof Text) return [KIND.text, utf8(part.text), NOTHING, NOTHING];
+  if (part instanceof SearchResult) return [KIND.searchResult, utf8(part.source), utf8(part.title), utf8(part.text)];
+  if (!isMedia(part)) return [KIND.block, utf8(stringify(part)), NOTHING, NOTHING];
   if (!isBytes(part.data)) throw badContent("the data of an image or a document must be a Uint8Array");
-  const title = part instanceof Document ? [part.title] : [];
-  return { kind: title.length ? "document" : "image", data: part.data, fields: [part.mediaType, ...title] };
+  if (part instanceof Document) return [KIND.document, utf8(part.mediaType), utf8(part.title), part.data];
+  return [KIND.image, utf8(part.mediaType), NOTHING, part.data];
 }
 
 const isMedia = (value: unknown) => value instanceof Image || value instanceof Document;
@@ -104,14 +118,14 @@ export function isBytes(value: unknown): value is Uint8Array {
 
 /** What a tool returned. Only the classes of this file are rich content, whatever a value looks like. */
 export function encodeOutput(value: unknown): Output {
-  if (typeof value === "string") return ["ok", value, undefined];
-  if (value === undefined) return ["ok", "", undefined];
+  if (typeof value === "string") return [OK, value, undefined];
+  if (value === undefined) return [OK, "", undefined];
   if (value instanceof ToolResult) {
     if (!STATUSES.includes(value.status)) throw badContent(`a result's status is one of: ${STATUSES.join(", ")}`);
-    return [value.status, ...encodeContent(value.content)];
+    return [STATUSES.indexOf(value.status), ...encodeContent(value.content)];
   }
-  if (isPart(value)) return ["ok", ...encodeContent([value])];
-  if (Array.isArray(value) && value.some(isPart)) return ["ok", ...encodeContent(value as Part[])];
+  if (isPart(value)) return [OK, ...encodeContent([value])];
+  if (Array.isArray(value) && value.some(isPart)) return [OK, ...encodeContent(value as Part[])];
   if (isBytes(value)) throw badContent("bytes are no result: wrap them in an Image or a Document");
-  return ["ok", stringify(value), undefined];
+  return [OK, stringify(value), undefined];
 }

@@ -1,6 +1,6 @@
 /** One call of a tool, or of its approval function. */
 
-import { Deferred, encodeOutput, type Output } from "./content.js";
+import { Deferred, encodeOutput, type Output, ToolResult } from "./content.js";
 import type { Conversation } from "./conversation.js";
 import { machine } from "./engine/machine.js";
 import { messageOf, ToolturnError } from "./errors.js";
@@ -113,7 +113,7 @@ export class Invocation {
 
   #fail(error: unknown, preface = ""): void {
     this.#scope.toolErrors.set(this.#call.id, error);
-    this.#report(["error", preface + messageOf(error), undefined]);
+    this.#report(encodeOutput(new ToolResult({ content: preface + messageOf(error), isError: true })));
   }
 
   #report(output: Output): void {

@@ -1,9 +1,9 @@
 /** The functions of `rust/machine.rs`. The build writes the module that loads them. */
 
 type Handle = number;
-/** Text, or with media a list of parts; see `rust/content.rs`. */
-type Body = [text: string, media: Uint8Array | undefined];
-type Output = [status: string, ...Body];
+/** Text, or else parts; see `rust/content.rs`. */
+type Body = [text: string, parts: Uint8Array | undefined];
+type Output = [status: number, ...Body];
 
 export const machine: {
   readonly backend: "native" | "wasm";
@@ -47,6 +47,7 @@ export const machine: {
     seed: number,
     ...prompt: Body | []
   ): void;
+  rejectOutput(session: Handle, reason: string): void;
   endRun(session: Handle): void;
 
   writeRequest(session: Handle, attempt: number, body: Uint8Array): boolean;

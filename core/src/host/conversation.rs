@@ -1,6 +1,7 @@
 //! The machine, with its events gathered and its runs opened and closed.
 
-use alloc::string::{String, ToString};
+use alloc::format;
+use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::{Deref, DerefMut};
 
@@ -133,10 +134,9 @@ impl Conversation {
 
     fn cut_run_short(&mut self) -> Option<RunResult> {
         self.machine.cancel();
-        let running: Vec<Call> = self.machine.pending().map(|call| call.call).collect();
-        for call in running {
+        for call in self.pending_calls() {
             // Only those that have started take this.
-            let _ = self.machine.aborted(call);
+            let _ = self.machine.aborted(call.handle);
         }
         while let Step::Abort(Abort::Attempt(_) | Abort::Call(_)) = self.machine.poll(0) {}
         self.result()
@@ -147,9 +147,14 @@ impl Conversation {
         self.machine.stopped().map(|stop| RunResult::of(&self.machine, stop))
     }
 
+    /// The calls that have no result, in call order.
+    pub fn pending_calls(&self) -> Vec<super::Call> {
+        super::result::pending(&self.machine)
+    }
+
     /// The events since this was last called. Outside a run, all events are gathered.
-    pub fn take_events(&mut self) -> alloc::vec::Drain<'_, Event> {
-        self.events.drain(..)
+    pub fn take_events(&mut self) -> alloc::vec::IntoIter<Event> {
+        core::mem::take(&mut self.events).into_iter()
     }
 
     fn gather(&mut self) {
@@ -245,7 +250,7 @@ impl Conversation {
         if error.code() != ErrorCode::BadContent {
             return None;
         }
-        let text = "The tool ran, but its result cannot be sent: ".to_string() + error.text();
+        let text = format!("The tool ran, but its result cannot be sent: {}", error.text());
         let _ = self.machine.answer(call, Output::error(&text));
         Some(error.into())
     }

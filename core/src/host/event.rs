@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use serde::Serialize;
 
-use super::result::unless_empty;
+use super::result::{list, unless_empty};
 use super::{Call, Failure, Json, RunResult};
 use crate::{Outcome, Usage};
 
@@ -81,12 +81,24 @@ pub enum PathStep {
 }
 
 impl Event {
-    /// Adds an event to a batch, joined to the last one if both are text of the same kind.
+    /// Adds an event to a batch, joined to the last one if it only continues that.
     pub(super) fn add(batch: &mut Vec<Self>, event: crate::Event) {
-        match (batch.last_mut(), event) {
-            (Some(Self::Text { text }), crate::Event::Text(more))
-            | (Some(Self::Thinking { text }), crate::Event::Thinking(more)) => more.push_to(text),
-            _ => batch.push(event.into()),
+        let event = Self::from(event);
+        match batch.last_mut().and_then(|last| Some((event.text_after(last)?, last))) {
+            Some((more, Self::Text { text } | Self::Thinking { text } | Self::CallInput { text, .. })) => *text += more,
+            _ => batch.push(event),
+        }
+    }
+
+    /// The text that this event adds to `earlier`, if it is more of the same text or input.
+    pub fn text_after(&self, earlier: &Self) -> Option<&str> {
+        match (earlier, self) {
+            (Self::Text { .. }, Self::Text { text })
+            | (Self::Thinking { .. }, Self::Thinking { text }) => Some(text),
+            (Self::CallInput { id: call, path: place, .. }, Self::CallInput { id, path, text }) => {
+                (call == id && place == path).then_some(text)
+            }
+            _ => None,
         }
     }
 }
@@ -110,7 +122,7 @@ impl From<crate::Event<'_>> for Event {
                     crate::PathStep::Key(key) => PathStep::Key(key.decoded()),
                     crate::PathStep::Index(index) => PathStep::Index(index),
                 });
-                Self::CallInput { id: id.decoded(), path: path.collect(), text: text.decoded() }
+                Self::CallInput { id: id.decoded(), path: list(path), text: text.decoded() }
             }
             Lent::CallReady(call) => {
                 let Call { id, name, toolset, input, .. } = call.into();

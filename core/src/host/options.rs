@@ -4,6 +4,7 @@ use alloc::format;
 use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::fmt;
 
 use super::{Error, Json};
 use crate::json::{self, Kind, Value, write};
@@ -122,6 +123,15 @@ fn raw(value: Value) -> Text<'static> {
     Json::of(value).0.into()
 }
 
+struct Listed<'a>(&'a [&'a str]);
+
+impl fmt::Display for Listed<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut separator = "";
+        self.0.iter().try_for_each(|name| write!(f, "{}{name}", core::mem::replace(&mut separator, ", ")))
+    }
+}
+
 /// Where `name` stands among the `known`.
 fn index_of(name: &str, known: &[&str]) -> Read<usize> {
     fn letters(name: &str) -> impl Iterator<Item = u8> {
@@ -130,7 +140,7 @@ fn index_of(name: &str, known: &[&str]) -> Read<usize> {
     known.iter().position(|known| *known == name).ok_or_else(|| {
         match known.iter().find(|known| letters(known).eq(letters(name))) {
             Some(meant) => format!("is unknown: write `{meant}`"),
-            None => format!("is unknown; these are known: {}", known.join(", ")),
+            None => format!("is unknown; these are known: {}", Listed(known)),
         }
     })
 }
@@ -292,7 +302,7 @@ whole_numbers!(u32 u64 usize);
 /// Where the string stands among the `names`.
 fn choice(value: Value, names: &[&str]) -> Read<usize> {
     let index = names.iter().position(|name| value.is(name));
-    index.ok_or_else(|| format!("must be one of: {}", names.join(", ")))
+    index.ok_or_else(|| format!("must be one of: {}", Listed(names)))
 }
 
 macro_rules! named {

@@ -45,6 +45,17 @@ impl From<CallInfo<'_>> for Call {
     }
 }
 
+pub(super) fn pending(conversation: &crate::Conversation) -> Vec<Call> {
+    list(conversation.pending().map(Call::from))
+}
+
+/// `collect`, less the code that each kind of iterator gets from it.
+pub(super) fn list<T>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut list = Vec::new();
+    items.for_each(|item| list.push(item));
+    list
+}
+
 /// An owned [`crate::Forgotten`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -207,9 +218,9 @@ impl RunResult {
             usage: RunUsage {
                 total: conversation.run_usage(),
                 requests: conversation.request_usage().into(),
-                tools: tools.collect(),
+                tools: list(tools),
             },
-            pending: conversation.pending().map(Into::into).collect(),
+            pending: pending(conversation),
             error: conversation.failure().map(Into::into),
             stop_reason: unless_empty(conversation.stop_reason()),
             stop_details: conversation.stop_details().map(Json::of),
