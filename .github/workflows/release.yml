@@ -68,7 +68,8 @@ jobs:
         with:
           node-version: 20
       - run: rustup target add wasm32-unknown-unknown
-      - run: .ci/toolchains/wasm-bindgen
+      - uses: mamba-org/setup-micromamba@v2
+      - run: .ci/toolchains/wasm
       - uses: actions/download-artifact@v4
         with:
           pattern: addon-*

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use toolturn::host::{self, to_json};
 use toolturn::{ErrorCode, mcp};
 
-use crate::boundary::{Outcome};
+use crate::boundary::Outcome;
 
 fn read<T: DeserializeOwned>(name: &str, text: &str) -> Outcome<T> {
     let bad = |why| host::Error::new(ErrorCode::BadOption, format_args!("`{name}`: {why}"));

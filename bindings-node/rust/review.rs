@@ -2,10 +2,10 @@
 
 use alloc::string::String;
 
+use toolturn::ErrorCode;
 use toolturn::host::{self, to_json};
-use toolturn::{ErrorCode};
 
-use crate::boundary::{Outcome};
+use crate::boundary::Outcome;
 
 fn answer(
     result: Result<impl serde::Serialize, impl core::fmt::Display>,

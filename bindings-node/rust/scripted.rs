@@ -3,11 +3,11 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use toolturn::testing::ScriptedModel;
+use toolturn::ErrorCode;
 use toolturn::host::{self, to_json};
-use toolturn::{ErrorCode};
+use toolturn::testing::ScriptedModel;
 
-use crate::boundary::{Bytes};
+use crate::boundary::Bytes;
 
 table!(MODELS: ScriptedModel);
 

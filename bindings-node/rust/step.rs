@@ -1,12 +1,11 @@
 //! What a poll gives to JavaScript: the events so far and the next step, as one JSON text.
 
-use alloc::string::{String,ToString};
+use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
 use serde::Serialize;
 use toolturn::host::{Conversation, Endpoint, Event, RunResult, to_json};
 use toolturn::{Abort, Attempt, Call, Step};
-
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]

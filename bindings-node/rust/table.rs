@@ -37,9 +37,10 @@ macro_rules! table {
             use $crate::table::Slots;
 
             #[cfg(not(target_family = "wasm"))]
-            thread_local!(static SLOTS: Slots<$type> = const { RefCell::new(Slab::new()) });
+    thread_local!(static SLOTS: Slots<$type> = const { RefCell::new(Slab::new()) });
             #[cfg(target_family = "wasm")]
-            static SLOTS: $crate::table::Local<Slots<$type>> = $crate::table::Local(RefCell::new(Slab::new()));
+            static SLOTS: $crate::table::Local<Slots<$type>> =
+                $crate::table::Local(RefCell::new(Slab::new()));
             $crate::table::Table(&SLOTS)
         };
     };

@@ -12,6 +12,11 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 
 const MODULES = ["machine", "mcp", "review", "scripted"];
+// The lowest addresses are the far end of the stack. The two passes left out save bytes but not gzipped ones.
+const SHRINK = [
+  ...["--low-memory-unused", "--skip-pass=local-cse", "--skip-pass=merge-similar-functions"],
+  ...["--flatten", "--rereloop", "-Oz", "-Oz", "--strip-target-features"],
+];
 const cargo = process.env["CARGO"] ?? "cargo";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
@@ -48,6 +53,8 @@ function buildWasm(name, features, runtime, folder) {
   const library = compile(process.env["WASM_CARGO"] ?? cargo, ...target, "--features", features);
   const lean = ["--no-typescript", "--remove-name-section", "--remove-producers-section"];
   run("wasm-bindgen", library, ...lean, "--target", runtime, "--out-dir", folder, "--out-name", `${name}-wasm`);
+  const module = `${folder}/${name}-wasm_bg.wasm`;
+  run("wasm-opt", ...SHRINK, module, "-o", module);
 }
 
 const parts = {

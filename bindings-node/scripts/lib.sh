@@ -12,7 +12,7 @@ npm_install() {
 build_npm_package() {
     need node npm cargo
     if (($# == 0)) || [[ $* == *wasm* ]]; then
-        need wasm-bindgen
+        need wasm-bindgen wasm-opt
         if [[ ! -d $(rustc --print target-libdir --target wasm32-unknown-unknown) ]]; then
             have cross-cargo || skip "no Rust for wasm; run: rustup target add wasm32-unknown-unknown"
             export WASM_CARGO=cross-cargo

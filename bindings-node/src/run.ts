@@ -24,7 +24,7 @@ import {
 } from "./steps.js";
 import type { RunTrace, Traced } from "./telemetry.js";
 import type { ToolContext } from "./tool.js";
-import type { Failure, ReturnedResult, RunResult } from "./types.js";
+import type { Outcome, ReturnedResult, RunResult } from "./types.js";
 
 export interface RunOptions<Output = unknown, Context = unknown> {
   /** The conversation to go on with. By default, a new one. */
@@ -60,7 +60,7 @@ export class Run implements Scope, Receiver {
   #timer: ReturnType<typeof setTimeout> | undefined;
   #timerDeadline = Infinity;
   /** Set while the machine is this run's to poll. */
-  #finish: ((step: DoneStep | undefined) => void) | undefined;
+  #finish: ((outcome: Outcome | undefined, problem?: string | null) => void) | undefined;
   #isPolling = false;
   #hasNewInput = false;
   #waitsForListener = false;
@@ -108,9 +108,9 @@ export class Run implements Scope, Receiver {
     for (const it of signals) it.addEventListener("abort", onAbort);
     try {
       return await new Promise<ReturnedResult>((resolve) => {
-        this.#finish = (step) => {
+        this.#finish = (outcome, problem) => {
           this.#finish = undefined;
-          resolve(this.#conclude(step));
+          resolve(this.#conclude(outcome, problem));
         };
         this.#advance();
       });
@@ -208,8 +208,33 @@ export class Run implements Scope, Receiver {
         this.#wakeAt(step.deadline ?? Infinity);
         break;
       case "done":
-        this.#finish?.(step);
+        this.#review(step);
     }
+  }
+
+  /** Ends the run, unless a check that only the schema's library can make sends the answer back. */
+  #review(step: DoneStep): void {
+    const outcome = readOutcome(this.session.handle, step);
+    const { output: schema } = this.session.handlers;
+    const finish = this.#finish;
+    if (!schema || step.problem || outcome.text === null || this.#thrown) {
+      finish?.(outcome, step.problem);
+      return;
+    }
+    this.#finish = undefined;
+    validate(schema, outcome.output, "the answer").then(
+      (output) => finish?.(Object.assign(outcome, { output })),
+      (error: unknown) => {
+        this.#finish = finish;
+        try {
+          machine.rejectOutput(this.session.handle, messageOf(error));
+        } catch (edited) {
+          this.#thrown ??= { reason: edited };
+        }
+        if (this.#thrown) this.leave(this.#thrown.reason);
+        this.#advance();
+      },
+    );
   }
 
   #send(step: SendStep): void {
@@ -260,9 +285,8 @@ export class Run implements Scope, Receiver {
   }
 
   /** Releases the conversation, and returns the result if the machine has given one. */
-  #release(step: DoneStep | undefined): RunResult | undefined {
+  #release(outcome: Outcome | undefined): RunResult | undefined {
     const { session, conversation, toolErrors } = this;
-    const outcome = step && readOutcome(session.handle, step);
     clearTimeout(this.#timer);
     session.onInput = undefined;
     machine.endRun(session.handle);
@@ -273,17 +297,8 @@ export class Run implements Scope, Receiver {
     return outcome && Object.assign(outcome, { conversation, toolErrors });
   }
 
-  async #conclude(step: DoneStep | undefined): Promise<ReturnedResult> {
-    let result = this.#release(step);
-    let problem = step?.problem;
-    if (result && !problem && result.text !== null && this.session.handlers.output) {
-      try {
-        result.output = await validate(this.session.handlers.output, result.output, "the answer");
-      } catch (error) {
-        result = { ...result, stop: "error", output: null, error: invalidOutput(messageOf(error)) };
-        problem = `the run stopped with error: ${result.error.description}`;
-      }
-    }
+  async #conclude(outcome: Outcome | undefined, problem?: string | null): Promise<ReturnedResult> {
+    const result = this.#release(outcome);
     this.trace?.end(result, this.#thrown?.reason, Boolean(problem));
     if (result) this.#outbox.send({ type: "done", result });
     if (this.busy && !this.#thrown) {
@@ -296,10 +311,4 @@ export class Run implements Scope, Receiver {
     if (problem) throw new Stopped(problem, result);
     return result as ReturnedResult;
   }
-}
-
-/** An answer that fits the JSON Schema, but not a check that only the schema's library can make. */
-function invalidOutput(message: string): Failure {
-  const unknown = { status: null, errorType: null, requestId: null, retryAfterMs: null, needed: null, location: null };
-  return { kind: "invalid_output", ...unknown, message, description: `invalid_output: ${message}` };
 }

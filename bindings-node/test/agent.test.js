@@ -180,8 +180,12 @@ test("a sub-agent's usage counts against its parent", async () => {
 
 test("an output schema gives a value, checked by its library too", async () => {
   const output = z.object({ total_due: z.number().refine((n) => n !== 13, "unlucky") });
-  const { agent } = scripted(['{"total_due":"x"}', '{"total_due":12}', '{"total_due":13}'], { output });
-  assert.deepEqual((await agent.run("Sum")).output, { total_due: 12 });
+  const unlucky = '{"total_due":13}';
+  const script = ['{"total_due":"x"}', unlucky, '{"total_due":12}', unlucky, unlucky, unlucky];
+  const { agent, model } = scripted(script, { output });
+  const mended = await agent.run("Sum");
+  assert.deepEqual([mended.output, mended.usage.requests.length], [{ total_due: 12 }, 3]);
+  assert.match(model.requests[2].messages.at(-1).content, /total_due: unlucky/);
   const { result, message } = await rejection(agent.run("Sum"));
   assert.deepEqual([result.stop, result.error.kind, result.output], ["error", "invalid_output", null]);
   assert.match(message, /total_due: unlucky/);

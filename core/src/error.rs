@@ -233,7 +233,8 @@ impl Error {
     }
 
     fn number(self, detail: Detail) -> Option<usize> {
-        ((self.0.get() >> DETAIL) as u8 == detail as u8).then_some((self.0.get() >> NUMBER) as usize)
+        ((self.0.get() >> DETAIL) as u8 == detail as u8)
+            .then_some((self.0.get() >> NUMBER) as usize)
     }
 
     fn json(self) -> Option<json::Error> {

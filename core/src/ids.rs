@@ -88,7 +88,9 @@ pub(crate) fn is_identifier(text: &[u8]) -> bool {
 /// Whether the text is 1 to `longest` letters, digits and `marks`.
 pub(crate) fn is_name(text: &[u8], marks: &[u8], longest: usize) -> bool {
     (1..=longest).contains(&text.len())
-        && text.iter().all(|byte| byte.is_ascii_alphanumeric() || marks.iter().any(|mark| mark == byte))
+        && text
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || marks.iter().any(|mark| mark == byte))
 }
 
 pub(crate) fn hash(id: &[u8]) -> u64 {

@@ -180,7 +180,8 @@ fn a_toolset_result_names_its_toolset_and_reports_valid_tabs() {
         &["toolset_mismatch messages.2.content.0"],
     );
     let tabs = |name: &str, active: bool| {
-        let state = json!([{"type": "browser_state", "tabs": [{"tab_id": "1", "active": active}]}]);
+        let tab = json!({"tab_id": "1", "title": "Home", "url": "about:blank", "active": active});
+        let state = json!([{"type": "browser_state", "tabs": [tab]}]);
         exchange([member(with(call("a"), "name", name))], [member(result("a", state))])
     };
     mended(tabs("list_tabs", true), &[]);

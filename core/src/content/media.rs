@@ -134,11 +134,13 @@ impl<'a> File<'a> {
     }
 
     pub fn check(self, is_image: bool, max_side: u32) -> Result<(), Error> {
-        let is_known = if is_image { IMAGE_TYPES.contains(&self.media_type) } else { self.media_type == PDF };
+        let is_known =
+            if is_image { IMAGE_TYPES.contains(&self.media_type) } else { self.media_type == PDF };
         Cause::BadMediaType.unless(is_known)?;
         let header = self.header.filter(|header| header.media_type == self.media_type);
         let is_small = header.ok_or(Cause::MediaMismatch.error())?.longer_side <= max_side;
-        Cause::ImageTooLarge.unless(!is_image || (is_small && self.base64_bytes <= MAX_BASE64_BYTES))
+        Cause::ImageTooLarge
+            .unless(!is_image || (is_small && self.base64_bytes <= MAX_BASE64_BYTES))
     }
 }
 

@@ -69,9 +69,12 @@ impl<'a> Content<'a> {
             Self::Text(_) | Self::SearchResult { .. } => Ok(()),
             Self::Document { media_type: media::PLAIN_TEXT, data, .. } => media::check_text(data),
             Self::Image { media_type, data } | Self::Document { media_type, data, .. } => {
-                media::File::new(media_type, data).check(matches!(self, Self::Image { .. }), max_side)
+                media::File::new(media_type, data)
+                    .check(matches!(self, Self::Image { .. }), max_side)
             }
-            Self::Block(json) => check_block(Cause::BadBlock.parse(json.as_bytes(), Kind::Object)?, max_side),
+            Self::Block(json) => {
+                check_block(Cause::BadBlock.parse(json.as_bytes(), Kind::Object)?, max_side)
+            }
         }
     }
 

@@ -170,7 +170,9 @@ const RULES: &[Rule] = &[
     ("max_history_bytes", Cause::OptionTooLarge, |it| it.max_history_bytes <= 1 << 30),
     ("betas", Cause::OptionNotHeader, |it| is_header(&it.betas)),
     ("api_version", Cause::OptionNotHeader, |it| is_header(&it.api_version)),
-    ("dialect", Cause::OptionNotBuilt, |it| cfg!(feature = "openai-chat") || it.dialect == Dialect::Anthropic),
+    ("dialect", Cause::OptionNotBuilt, |it| {
+        cfg!(feature = "openai-chat") || it.dialect == Dialect::Anthropic
+    }),
     ("output", Cause::OptionNotBuilt, |it| cfg!(feature = "output") || it.output.is_none()),
 ];
 

@@ -71,6 +71,18 @@ pub(super) struct Checkpoints {
     /// Whether something has happened that a crash must not undo.
     pub is_due: bool,
     pub is_saving: bool,
+    patience: Patience,
+}
+
+/// How long a save may take.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Patience {
+    #[default]
+    Unlimited,
+    /// The run was cancelled or is past its deadline, and a store that hangs must not hold it.
+    Grace,
+    /// A save is still out. Another could overtake it, so this run asks for no more.
+    Spent,
 }
 
 impl Conversation<'_> {
@@ -101,6 +113,7 @@ impl Conversation<'_> {
         }
         if self.phase.is_running() && self.run_deadline().is_some_and(|at| at <= self.now) {
             self.halt(Stop::Deadline);
+            self.hurry_checkpoints();
             return None;
         }
         if self.calls.deadline.is_some_and(|at| at <= self.now) {
@@ -108,7 +121,7 @@ impl Conversation<'_> {
             return None;
         }
         if self.checkpoints.is_saving {
-            return Some(self.wait(None));
+            return self.when_saving();
         }
         match self.phase {
             // An edit has taken the run away, and its runner still needs a stop.
@@ -130,6 +143,16 @@ impl Conversation<'_> {
         }
     }
 
+    fn when_saving(&mut self) -> Option<Step> {
+        if self.checkpoints.patience == Patience::Unlimited {
+            return Some(self.wait(None));
+        }
+        self.wait_for(self.options().abort_grace_ms).or_else(|| {
+            (self.checkpoints.is_saving, self.checkpoints.patience) = (false, Patience::Spent);
+            None
+        })
+    }
+
     #[inline(never)]
     fn when_ready(&mut self) -> Option<Step> {
         if !self.has_request() {
@@ -149,21 +172,16 @@ impl Conversation<'_> {
     }
 
     fn when_backing_off(&mut self) -> Option<Step> {
-        let delay = self.flight.retry_delay_ms.into();
-        let until = *self.flight.timer.get_or_insert(self.now.saturating_add(delay));
-        if self.now < until {
-            return Some(self.wait(Some(until)));
-        }
-        self.phase = Phase::Ready;
-        None
+        self.wait_for(self.flight.retry_delay_ms).or_else(|| {
+            self.phase = Phase::Ready;
+            None
+        })
     }
 
     #[inline(never)]
     fn when_in_flight(&mut self) -> Option<Step> {
-        let patience = self.idle_timeout_ms().into();
-        let until = *self.flight.timer.get_or_insert(self.now.saturating_add(patience));
-        if self.now < until {
-            return self.start_eager_call().or(Some(self.wait(Some(until))));
+        if let Some(wait) = self.wait_for(self.idle_timeout_ms()) {
+            return self.start_eager_call().or(Some(wait));
         }
         self.flight.needs_abort = true;
         self.conclude_attempt(FailureKind::Stalled);
@@ -272,7 +290,7 @@ impl Conversation<'_> {
             self.claim = Claim::Running;
         }
         match asked_again {
-            Ok(()) => self.phase = Phase::Ready,
+            Ok(()) => self.go_on(),
             Err(fault) => self.give_up(fault),
         }
     }
@@ -318,11 +336,20 @@ impl Conversation<'_> {
 
     /// Stops the run now. Finished results are kept, running calls are aborted, and calls that have
     /// not started wait for [`resume`](Self::resume). With no run under way it does nothing.
+    ///
+    /// A save then has `abort_grace_ms`. Past that the run ends without it: leave out `saved`.
     pub fn cancel(&mut self) {
         if self.phase.is_running() || self.phase.awaits_host() {
             self.trouble = None;
             self.halt(Stop::Cancelled);
             self.suspend_open_calls();
+        }
+        self.hurry_checkpoints();
+    }
+
+    fn hurry_checkpoints(&mut self) {
+        if self.checkpoints.patience == Patience::Unlimited {
+            (self.checkpoints.patience, self.flight.timer) = (Patience::Grace, None);
         }
     }
 
@@ -384,9 +411,14 @@ impl Conversation<'_> {
         if !self.has_claim(Claim::Running) {
             self.renew_allowance();
         }
+        self.go_on();
+    }
+
+    fn go_on(&mut self) {
         #[cfg(feature = "output")]
         self.buffer.clear(Region::Answer);
         self.trouble = None;
+        self.checkpoints.patience = Patience::Unlimited;
         self.revision += 1;
         self.phase = if self.calls.unsettled > 0 || self.is_idle_on_jobs() {
             Phase::Calling
@@ -402,6 +434,12 @@ impl Conversation<'_> {
         self.next_call_to_abort().map(Abort::Call)
     }
 
+    /// Sets the timer, unless it is set, and waits until it has run out.
+    fn wait_for(&mut self, ms: u32) -> Option<Step> {
+        let until = *self.flight.timer.get_or_insert(self.now.saturating_add(ms.into()));
+        (self.now < until).then(|| self.wait(Some(until)))
+    }
+
     fn wait(&self, until: Option<u64>) -> Step {
         let run_deadline = self.run_deadline().filter(|_| self.phase.is_running());
         Step::Wait(earlier(earlier(until, self.calls.deadline), run_deadline))
@@ -409,7 +447,8 @@ impl Conversation<'_> {
 
     pub(super) fn checkpoint(&mut self) -> Option<Step> {
         let is_due = core::mem::take(&mut self.checkpoints.is_due);
-        self.checkpoints.is_saving = is_due && self.checkpoints.are_on;
+        self.checkpoints.is_saving =
+            is_due && self.checkpoints.are_on && self.checkpoints.patience != Patience::Spent;
         self.checkpoints.is_saving.then_some(Step::Checkpoint)
     }
 
@@ -422,7 +461,9 @@ impl Conversation<'_> {
 
     /// Reports that the snapshot of a [`Step::Checkpoint`] is safely stored.
     pub fn saved(&mut self) -> Result<(), Error> {
-        Cause::NoCheckpoint.unless(core::mem::take(&mut self.checkpoints.is_saving))
+        Cause::NoCheckpoint.unless(core::mem::take(&mut self.checkpoints.is_saving))?;
+        self.flight.timer = None;
+        Ok(())
     }
 
     /// Why the latest run ended, unless one is under way or none has begun.

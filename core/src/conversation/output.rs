@@ -36,13 +36,14 @@ impl Conversation<'_> {
         if answer.is_ok_and(|answer| schema::check(schema, answer).is_ok()) {
             return Ok(true);
         }
-        let asked = self.ask_again(&|view, options, out| match json::parse(view.get(Region::Answer)) {
-            Ok(answer) => {
-                let schema = Value::of_text(options.output_schema().unwrap_or_default());
-                schema::explain(schema, answer, &mut write::Escaper(out));
-            }
-            Err(_) => out.put(b"It is not valid JSON."),
-        });
+        let asked =
+            self.ask_again(&|view, options, out| match json::parse(view.get(Region::Answer)) {
+                Ok(answer) => {
+                    let schema = Value::of_text(options.output_schema().unwrap_or_default());
+                    schema::explain(schema, answer, &mut write::Escaper(out));
+                }
+                Err(_) => out.put(b"It is not valid JSON."),
+            });
         asked.map(|()| false)
     }
 

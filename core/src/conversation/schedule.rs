@@ -42,9 +42,13 @@ impl Conversation<'_> {
                 return;
             }
             if is_barrier && entry.state.is_unstarted() && self.follows_failure(&entry) {
-                self.close_with(&mut self.entry(entry.index), Outcome::NotRun, &mut |view, _, out| {
-                    out.put(instructions::skipped_member(entry.toolset(view)));
-                });
+                self.close_with(
+                    &mut self.entry(entry.index),
+                    Outcome::NotRun,
+                    &mut |view, _, out| {
+                        out.put(instructions::skipped_member(entry.toolset(view)));
+                    },
+                );
                 continue;
             }
             if entry.state == State::Ready && !entry.tool(self.options()).is_some_and(Tool::is_wait)
@@ -149,8 +153,7 @@ impl Conversation<'_> {
 
     /// Forgets the calls that started early, and has those that still run aborted.
     pub(super) fn void_calls(&mut self) {
-        let runs =
-            |&index: &usize| matches!(self.state(index), State::Running | State::Aborting);
+        let runs = |&index: &usize| matches!(self.state(index), State::Running | State::Aborting);
         let running =
             self.unsent().take(EAGER_CALLS).filter(runs).fold(0, |bits, index| bits | 1 << index);
         if cfg!(feature = "eager") && running != 0 {
@@ -297,7 +300,8 @@ impl Conversation<'_> {
     /// Closes a call with the reason that it was aborted for or, if it was not, as interrupted.
     fn close_aborted(&mut self, index: usize) {
         let mut entry = self.entry(index);
-        let outcome = if entry.state == State::Aborting { entry.outcome } else { Outcome::Interrupted };
+        let outcome =
+            if entry.state == State::Aborting { entry.outcome } else { Outcome::Interrupted };
         self.close(&mut entry, outcome);
     }
 

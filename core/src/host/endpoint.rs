@@ -63,7 +63,8 @@ impl Endpoint {
             return Err(bad(format_args!("`api_key` may hold only visible ASCII characters")));
         }
         let base_url = base_url.map(String::from).or_else(|| variable(url_variable));
-        let base_url = base_url.as_deref().unwrap_or(default_url).trim_ascii().trim_end_matches('/');
+        let base_url =
+            base_url.as_deref().unwrap_or(default_url).trim_ascii().trim_end_matches('/');
         if !["https://", "http://"].iter().any(|scheme| base_url.starts_with(scheme)) {
             return Err(bad(format_args!("`base_url` must start with https:// or http://")));
         }

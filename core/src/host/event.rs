@@ -85,7 +85,10 @@ impl Event {
     pub(super) fn add(batch: &mut Vec<Self>, event: crate::Event) {
         let event = Self::from(event);
         match batch.last_mut().and_then(|last| Some((event.text_after(last)?, last))) {
-            Some((more, Self::Text { text } | Self::Thinking { text } | Self::CallInput { text, .. })) => *text += more,
+            Some((
+                more,
+                Self::Text { text } | Self::Thinking { text } | Self::CallInput { text, .. },
+            )) => *text += more,
             _ => batch.push(event),
         }
     }

@@ -85,7 +85,8 @@ fn merge(earlier: &str, changes: &str) -> Result<String, String> {
         return Err("options must be an object".into());
     }
     let mut members = Vec::new();
-    let is_kept = &mut |key: json::Str, _: Value| changes.members().all(|(changed, _)| changed != key);
+    let is_kept =
+        &mut |key: json::Str, _: Value| changes.members().all(|(changed, _)| changed != key);
     write::members(&mut members, Value::of_text(earlier), is_kept);
     write::members(&mut members, changes, &mut |_, _| true);
     Ok(format!("{{{}}}", str::from_utf8(members.get(1..).unwrap_or_default()).unwrap_or_default()))
@@ -128,7 +129,9 @@ struct Listed<'a>(&'a [&'a str]);
 impl fmt::Display for Listed<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut separator = "";
-        self.0.iter().try_for_each(|name| write!(f, "{}{name}", core::mem::replace(&mut separator, ", ")))
+        self.0
+            .iter()
+            .try_for_each(|name| write!(f, "{}{name}", core::mem::replace(&mut separator, ", ")))
     }
 }
 

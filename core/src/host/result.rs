@@ -163,14 +163,19 @@ impl core::ops::Deref for RunUsage {
 impl fmt::Display for RunUsage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let width = self.tools.iter().fold("total".len(), |width, tool| width.max(tool.0.len()));
-        let head = |f: &mut fmt::Formatter, name: &str, titles: &str| writeln!(f, "{name:width$}{titles}");
-        let row = |f: &mut fmt::Formatter, name: &dyn fmt::Display, counts: [u64; 4], cost: Option<Usd>| {
+        let head =
+            |f: &mut fmt::Formatter, name: &str, titles: &str| writeln!(f, "{name:width$}{titles}");
+        let row = |f: &mut fmt::Formatter,
+                   name: &dyn fmt::Display,
+                   counts: [u64; 4],
+                   cost: Option<Usd>| {
             write!(f, "{name:<width$}")?;
             counts.iter().try_for_each(|count| write!(f, "  {count:>11}"))?;
             writeln!(f, "  {:>11}", cost.map_or("-".into(), |cost| cost.to_string()))
         };
         let turn = |f: &mut fmt::Formatter, name: &dyn fmt::Display, it: &Usage| {
-            let counts = [it.input_tokens, it.cache_read_tokens, it.cache_write_tokens, it.output_tokens];
+            let counts =
+                [it.input_tokens, it.cache_read_tokens, it.cache_write_tokens, it.output_tokens];
             row(f, name, counts, it.cost)
         };
         head(f, "turn", "        input   cache read  cache write       output         cost")?;
@@ -180,7 +185,12 @@ impl fmt::Display for RunUsage {
             head(f, "tool", "        calls       errors        bytes      ~tokens        ~cost")?;
         }
         self.tools.iter().try_for_each(|(name, it)| {
-            row(f, name, [it.calls.into(), it.errors.into(), it.result_bytes, it.result_tokens], it.cost)
+            row(
+                f,
+                name,
+                [it.calls.into(), it.errors.into(), it.result_bytes, it.result_tokens],
+                it.cost,
+            )
         })
     }
 }

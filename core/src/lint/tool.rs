@@ -90,7 +90,9 @@ impl<'a> Tool<'a> {
         let rule = format!("A name is 1 to {longest} ASCII letters, digits, `_` or `-`.");
         match &self.name {
             None => report.add("invalid_name", format!("Entry {} has no name. {rule}", self.index)),
-            Some(name) if !is_name(name.as_bytes(), b"_-", longest) => report.add("invalid_name", rule),
+            Some(name) if !is_name(name.as_bytes(), b"_-", longest) => {
+                report.add("invalid_name", rule)
+            }
             Some(_) => {}
         }
     }
@@ -143,8 +145,9 @@ fn review_for_anthropic(schema: Value, nodes: &[Node], report: &mut Report) {
     let mut illegal = Vec::new();
     for node in nodes {
         let keys = node.properties().map(|(key, _)| key.decoded());
-        illegal
-            .extend(keys.filter(|key| !is_name(key.as_bytes(), b"_.-", 64)).map(|key| node.cite(&key)));
+        illegal.extend(
+            keys.filter(|key| !is_name(key.as_bytes(), b"_.-", 64)).map(|key| node.cite(&key)),
+        );
     }
     let rule = "A key is 1 to 64 ASCII letters, digits, `_`, `.` or `-`.";
     report.add_list("invalid_property_key", "Illegal property keys", &illegal, rule);

@@ -78,7 +78,8 @@ impl Options<'_> {
     }
 
     fn missing_beta(&self) -> Option<&'static str> {
-        let is_listed = |beta: &str| beta.is_empty() || self.beta_names().any(|it| it == beta.as_bytes());
+        let is_listed =
+            |beta: &str| beta.is_empty() || self.beta_names().any(|it| it == beta.as_bytes());
         self.extensions().find(|it| it.is_built && !is_listed(it.beta)).map(|it| it.beta)
     }
 

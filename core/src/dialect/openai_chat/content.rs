@@ -66,7 +66,7 @@ pub(in crate::dialect) fn write_content(
         }
         Content::Document { media_type: media::PLAIN_TEXT, data, title } => {
             let text = str::from_utf8(data).unwrap_or_default();
- write_text(&[plain(title), plain(text)], Value::NULL, cutter, out);
+            write_text(&[plain(title), plain(text)], Value::NULL, cutter, out);
         }
         Content::Image { media_type, data } | Content::Document { media_type, data, .. } => {
             let open = if matches!(part, Content::Image { .. }) { IMAGE_OPEN } else { FILE_OPEN };
@@ -87,8 +87,12 @@ fn write_block(block: Value, cutter: &mut Cutter, out: &mut dyn Sink) {
     let [source_kind, media_type, data, url] = source.pick(&["type", "media_type", "data", "url"]);
     match (kind.text().word(), source_kind.text().word()) {
         ("text", _) => write_text(&[escaped(text)], Value::NULL, cutter, out),
-        ("document", "text") => write_text(&[escaped(title), escaped(data)], Value::NULL, cutter, out),
-        ("search_result", _) => write_text(&[escaped(title), escaped(source)], content, cutter, out),
+        ("document", "text") => {
+            write_text(&[escaped(title), escaped(data)], Value::NULL, cutter, out)
+        }
+        ("search_result", _) => {
+            write_text(&[escaped(title), escaped(source)], content, cutter, out)
+        }
         (kind @ ("image" | "document"), "base64") => {
             let open = if kind == "image" { IMAGE_OPEN } else { FILE_OPEN };
             let mut data = |out: &mut dyn Sink| write::clean(out, data.text().raw());
@@ -107,7 +111,9 @@ fn write_block(block: Value, cutter: &mut Cutter, out: &mut dyn Sink) {
 fn write_text(passages: &[Passage], blocks: Value, cutter: &mut Cutter, out: &mut dyn Sink) {
     let mut separator: &[u8] = b"";
     out.put(TEXT_OPEN);
-    for passage in passages.iter().copied().chain(blocks.items().map(|block| escaped(block.at("text")))) {
+    for passage in
+        passages.iter().copied().chain(blocks.items().map(|block| escaped(block.at("text"))))
+    {
         if passage.len() > 0 {
             out.put(core::mem::replace(&mut separator, b"\\n"));
             cutter.write(out, passage);

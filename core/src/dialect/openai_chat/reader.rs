@@ -218,7 +218,9 @@ impl Reader {
                 ("arguments", key) => {
                     self.append(buffer, target, key, value, Tag::InputPiece, added)?
                 }
-                (_, key) if is_said(value) => self.tree.assign(buffer, target, key, value.bytes())?,
+                (_, key) if is_said(value) => {
+                    self.tree.assign(buffer, target, key, value.bytes())?
+                }
                 _ => {}
             }
         }

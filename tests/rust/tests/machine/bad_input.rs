@@ -54,7 +54,7 @@ fn content_that_the_api_would_refuse_never_enters() {
             Content::Block(
                 r#"{"type":"image","source":{"type":"base64","media_type":"image/png","data":"data:image/png;base64,iVBOR"}}"#,
             ),
-            "does not match",
+            "standard base64",
         ),
         (Content::Image { media_type: "image/bmp", data: b"BM" }, "JPEG, PNG"),
         (Content::Image { media_type: "image/png", data: b"" }, "empty"),

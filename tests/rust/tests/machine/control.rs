@@ -223,6 +223,20 @@ fn no_call_starts_before_it_is_saved_as_started() {
 }
 
 #[test]
+fn a_save_that_hangs_holds_a_cancelled_run_only_for_the_grace_period() {
+    let mut host = calling(&["write"]);
+    host.set_checkpoints(true);
+    assert_eq!((host.poll(0), host.poll(60_000)), (Step::Checkpoint, Step::Wait(None)));
+    host.cancel();
+    assert_eq!(host.poll(60_000), Step::Wait(Some(65_000)));
+    assert_eq!(host.poll(65_000), Step::Done(Stop::Cancelled));
+    assert!(host.saved().is_err());
+
+    host.resume().unwrap();
+    assert_eq!((host.poll(65_000), host.poll(99_000)), (Step::Checkpoint, Step::Wait(None)));
+}
+
+#[test]
 fn a_restore_keeps_the_finished_result_and_waits_for_the_other() {
     let mut host = calling(&["write", "write"]);
     host.calls();

@@ -1,7 +1,7 @@
 //! The defences against runs that do not end, and the accounts.
 
 use serde_json::{Value, json};
-use toolturn::{FailureKind, Step, Stop, Usage};
+use toolturn::{ErrorCode, FailureKind, Step, Stop, Usage};
 
 use crate::harness::{Host, JSON, assert_says, call, tool};
 
@@ -149,4 +149,20 @@ fn an_answer_gets_a_bounded_number_of_tries_at_the_output_schema() {
         (host.done(), host.output(), host.failure().unwrap().kind),
         (Stop::Error, None, FailureKind::InvalidOutput)
     );
+}
+
+#[test]
+fn an_output_that_the_host_rejects_counts_as_one_that_breaks_the_schema() {
+    let mut host = Host::asked(json!({"output": {"type": "object"}, "max_output_retries": 1}));
+    assert_eq!(host.reject_output("Too soon.").unwrap_err().code(), ErrorCode::WrongOrder);
+    host.reply(json!(r#"{"total": 13}"#));
+    assert_eq!(host.done(), Stop::EndTurn);
+    host.reject_output("total: \"unlucky\"").unwrap();
+    host.reply(json!(r#"{"total": 13}"#));
+    assert_says(&host.last_request()["messages"][2]["content"], "total: \"unlucky\"");
+    assert_eq!((host.done(), host.request_usage().len()), (Stop::EndTurn, 2));
+    host.reject_output("Still unlucky.").unwrap();
+    assert_eq!((host.done(), host.output()), (Stop::Error, None));
+    let failure = host.failure().unwrap();
+    assert!(failure.kind == FailureKind::InvalidOutput && failure.message.is("Still unlucky."));
 }

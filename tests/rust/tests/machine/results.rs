@@ -74,6 +74,41 @@ fn every_kind_of_content_has_its_wire_form() {
 }
 
 #[test]
+fn an_image_that_the_api_would_refuse_is_refused_as_it_enters() {
+    let png = |width: u32| {
+        [&b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"[..], &width.to_be_bytes(), &[0, 0, 0, 1]].concat()
+    };
+    let jpeg = b"\xff\xd8\xff\xe0\0\x04..\xff\xc0\0\x11\x08\x1f\x41\0\x01";
+    let say = |dialect: &str, part: Content| {
+        Host::new(json!({"dialect": dialect}))
+            .say(&[part])
+            .map(drop)
+            .map_err(|error| error.to_string())
+    };
+    let image = |media_type, data| Content::Image { media_type, data };
+    let (fitting, wide) = (png(8000), png(8001));
+    assert_eq!(say("anthropic", image("image/png", &fitting)), Ok(()));
+    assert_eq!(say("openai-chat", image("image/png", &wide)), Ok(()));
+    for part in [image("image/png", &wide), image("image/jpeg", jpeg)] {
+        assert!(say("anthropic", part).unwrap_err().contains("8,000 pixels"));
+    }
+    let block = |data: &str| {
+        let source = format!(r#"{{"type":"base64","media_type":"image/jpeg","data":"{data}"}}"#);
+        say("anthropic", Content::Block(&format!(r#"{{"type":"image","source":{source}}}"#)))
+    };
+    assert_eq!(block(r"\/9j\/4AAQSkZJRgABAQAAAQ\u003d\u003d"), Ok(()));
+    assert!(block("/9j/4AAELi7/wAARCB9BAAE=").unwrap_err().contains("8,000 pixels"));
+    for broken in [
+        r"/9j/4AAQSkZJRgAB\nAQA",
+        "/9j/4AAQSkZJRgABAQA",
+        "/9j/4AAQSkZJRgAB=QAA",
+        "/9j/4AAQSkZJRgAB_QAA",
+    ] {
+        assert!(block(broken).unwrap_err().contains("standard base64"), "{broken}");
+    }
+}
+
+#[test]
 fn text_stays_text() {
     let text = "[{\"type\":\"image\"}]\"}],\"x\":\"\\\u{0}\u{2028}";
     assert_eq!(result_of(json!({}), text)["content"], text);
