@@ -46,14 +46,12 @@ generate_swift() {
     done
 }
 
-# Writes the generated Kotlin where Maven looks for it. UniFFI throws on a lone surrogate, which
-# toolturn turns into U+FFFD in every language.
+# Writes the generated Kotlin where Maven looks for it.
 generate_kotlin() {
     local fresh=$TARGET_DIR/kotlin-bindings sources=bindings-kotlin/target/generated-sources/uniffi
-    local replace='onMalformedInput(CodingErrorAction.REPLACE).replaceWith(byteArrayOf(-17, -65, -67))'
     generate kotlin "$fresh"
     mkdir -p "$sources"
-    sed "s/onMalformedInput(CodingErrorAction.REPORT)/$replace/" "$fresh"/toolturn/ffi/*.kt >"$sources/Bindings.kt"
+    sed -E -f bindings-kotlin/generated.sed "$fresh"/toolturn/ffi/*.kt >"$sources/Bindings.kt"
 }
 
 # prepare_kotlin PROFILE: generates the Kotlin, and puts this machine's library where JNA looks in a jar.

@@ -21,10 +21,11 @@ public struct Agent: Sendable, CustomStringConvertible {
         baseURL: String? = nil, apiKey: String? = nil, headers: [String: String] = [:],
         transport: (any Transport)? = nil
     ) throws {
-        let all = [.model(model), .tools(tools)] + [system.map(Option.system)].compactMap { $0 }
+        let tools = tools + options.flatMap(\.tools)
+        let named = [.model(model), .tools(tools), system.map(Option.system)].compactMap { $0 }
         setup = try core {
             try Setup(
-                options: (all + options).json, baseUrl: baseURL,
+                options: (options + named).json, baseUrl: baseURL,
                 apiKey: apiKey ?? (transport == nil ? nil : ""), headers: headers.lowered)
         }
         self.model = model

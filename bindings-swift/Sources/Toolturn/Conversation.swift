@@ -4,8 +4,8 @@ internal import ToolturnBindings
 /// A history and the state of its run. Every method is safe from any thread, during a run too.
 public final class Conversation: Sendable {
     let machine: Machine
-    /// The run under way, which must look again after every change.
-    let runner = Locked<Mailbox?>(nil)
+    /// That of the run under way, which must look again after every change.
+    let mailbox = Locked<Mailbox?>(nil)
     /// A run whose stream was dropped, and which the next run waits for.
     let closing = Locked<Task<Void, Never>?>(nil)
 
@@ -41,29 +41,26 @@ public final class Conversation: Sendable {
 
     /// Gives a call its result: a `String`, any `Encodable` value or a ``ToolResult``.
     public func answer(_ call: Call, with output: any Encodable) throws {
-        try change {
-            try $0.answer(call: call.handle.number, output: ToolResult(of: output).lowered)
-        }
+        try accept(.answer(call: call.handle.number, output: ToolResult(of: output).lowered))
     }
 
     public func approve(_ call: Call) throws {
-        try change { try $0.approve(call: call.handle.number) }
+        try accept(.approve(call: call.handle.number))
     }
 
     /// Refuses a call, and tells the model why.
     public func deny(_ call: Call, reason: String = "") throws {
-        try change { try $0.deny(call: call.handle.number, reason: reason) }
+        try accept(.deny(call: call.handle.number, reason: reason))
     }
 
     /// Stops the run now, keeping finished results.
     public func cancel() {
-        machine.cancel()
-        wakeRunner()
+        tell(.cancel)
     }
 
     /// Changes options, from the next request on.
     public func configure(_ changes: [Option]) throws {
-        try change { try $0.configure(changes: changes.json) }
+        try accept(.configure(changes: changes.json))
     }
 
     /// Keeps the latest `keep` user messages and what follows them. Returns whether anything went.
@@ -74,7 +71,7 @@ public final class Conversation: Sendable {
 
     /// Has the server summarise the history before the next request. Needs the `compaction` option.
     public func compact(instructions: String = "") throws {
-        try change { try $0.compact(instructions: instructions) }
+        try accept(.compact(instructions: instructions))
     }
 
     /// Removes the user message with this mark and all that follows it. Returns the calls in that
@@ -88,13 +85,12 @@ public final class Conversation: Sendable {
 
     /// Gives the call with this id another result, as when the provider rejects the first.
     public func replaceResult(of id: String, with output: any Encodable) throws {
-        try change { try $0.replaceResult(id: id, output: ToolResult(of: output).lowered) }
+        try accept(.replaceResult(id: id, output: ToolResult(of: output).lowered))
     }
 
     /// Counts spending from elsewhere against this run.
     public func charge(_ usage: Usage) {
-        machine.charge(usage: usage.lowered)
-        wakeRunner()
+        tell(.charge(usage: usage.lowered))
     }
 
     /// The call of the latest reply that has this id.
@@ -120,11 +116,16 @@ public final class Conversation: Sendable {
     public func snapshot() -> Data { machine.snapshot() }
 
     func change<Value>(_ body: (Machine) throws -> Value) throws -> Value {
-        defer { wakeRunner() }
+        defer { mailbox.with { $0 }?.wake() }
         return try core { try body(machine) }
     }
 
-    private func wakeRunner() {
-        runner.with { $0 }?.wake()
+    func accept(_ input: FfiInput) throws {
+        try change { try $0.accept(input: input) }
+    }
+
+    /// For an input that the core never refuses.
+    func tell(_ input: FfiInput) {
+        infallible { try accept(input) }
     }
 }

@@ -21,8 +21,6 @@ public enum Event: Sendable {
     case turnEnd(stopReason: String?, usage: Usage)
     /// The last event of a run.
     case done(RunResult)
-    /// An event that has no case here.
-    case other(type: String, json: RawJSON)
 
     /// Its name, such as `call_result`.
     public var type: String {
@@ -39,7 +37,6 @@ public enum Event: Sendable {
         case .retry: "retry"
         case .turnEnd: "turn_end"
         case .done: "done"
-        case .other(let type, _): type
         }
     }
 
@@ -65,7 +62,6 @@ public enum Event: Sendable {
             self = .retry(error: decodeCore(error), retry: Int(retry), delayMs: Int(delay))
         case .turnEnd(let reason, let usage):
             self = .turnEnd(stopReason: reason, usage: Usage(usage))
-        case .other(let type, let json): self = .other(type: type, json: RawJSON(trusted: json))
         }
     }
 
@@ -81,7 +77,6 @@ extension Event: Encodable {
     /// Encodes a flat object with a `type`. With `.convertToSnakeCase`, that is the JSON of the
     /// other languages.
     public func encode(to encoder: any Encoder) throws {
-        if case .other(_, let json) = self { return try json.encode(to: encoder) }
         var object = encoder.container(keyedBy: Key.self)
         try object.encode(type, forKey: Key(stringValue: "type"))
         for (key, value) in fields {
@@ -107,7 +102,7 @@ extension Event: Encodable {
             ["error": error, "retry": retry, "delayMs": delay]
         case .turnEnd(let reason, let usage): ["stopReason": reason, "usage": usage]
         case .done(let result): ["result": result]
-        case .discard, .other: [:]
+        case .discard: [:]
         }
     }
 

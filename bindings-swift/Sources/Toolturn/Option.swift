@@ -2,6 +2,8 @@
 public struct Option: Sendable {
     let name: String
     let value: JSON
+    /// Those of ``tools(_:)``, whose functions JSON cannot hold.
+    private(set) var tools: [Tool] = []
 
     /// Any option, by its name in the reference. `.null` restores its default.
     public init(_ name: String, _ value: JSON) {
@@ -13,7 +15,9 @@ public struct Option: Sendable {
     public static func system(_ text: String) -> Option { Option("system", .string(text)) }
     public static func system(blocks: [JSON]) -> Option { Option("system", .array(blocks)) }
     public static func tools(_ tools: [Tool]) -> Option {
-        Option("tools", .array(tools.map(\.option)))
+        var option = Option("tools", .array(tools.map(\.option)))
+        option.tools = tools
+        return option
     }
     public static func withdrawn(_ names: [String]) -> Option { Option("withdrawn", list: names) }
     public static func toolChoice(_ choice: ToolChoice) -> Option {

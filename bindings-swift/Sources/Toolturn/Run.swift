@@ -27,16 +27,18 @@ final class Run {
 
     func perform(_ prompt: [Content]?) async throws -> RunResult {
         try Task.checkCancellation()
-        try core {
-            try conversation.machine.startRun(
-                setup: agent.setup, prompt: prompt?.lowered, events: hooks.onEvent != nil,
+        let runner = try core {
+            try Runner(
+                machine: conversation.machine, setup: agent.setup, prompt: prompt?.lowered,
+                events: hooks.onEvent != nil,
                 checkpoints: hooks.checkpoint != nil)
         }
-        conversation.runner.with { $0 = mailbox }
+        conversation.mailbox.with { $0 = mailbox }
         let cancel: @Sendable () -> Void = { [mailbox] in mailbox.post(.cancel) }
         hooks.parent?.signal.onRaise(cancel)
-        var result = await withTaskCancellationHandler(operation: drive, onCancel: cancel)
-        release()
+        var result = await withTaskCancellationHandler(
+            operation: { await drive(runner) }, onCancel: cancel)
+        release(runner)
 
         result.toolErrors = toolErrors.with { $0 }
         hooks.parent?.conversation.charge(result.usage)
@@ -47,11 +49,10 @@ final class Run {
         throw ToolturnError.stopped(result)
     }
 
-    private func drive() async -> RunResult {
+    private func drive(_ runner: Runner) async -> RunResult {
         while true {
             let batch = mailbox.take()
-            let progress = conversation.machine.advance(
-                setup: agent.setup, inputs: batch.inputs, bytes: batch.bytes)
+            let progress = runner.advance(inputs: batch.inputs, bytes: batch.bytes)
             for refusal in progress.refusals {
                 let error = ToolturnError(code: refusal.code, message: refusal.reason)
                 toolErrors.with { $0[refusal.callId] = error }
@@ -75,11 +76,11 @@ final class Run {
         }
     }
 
-    private func release() {
+    private func release(_ runner: Runner) {
         for attempt in attempts.values { attempt.cancel() }
         for signal in calls.with({ $0.values }) { signal.raise() }
-        conversation.runner.with { $0 = nil }
-        conversation.machine.endRun()
+        conversation.mailbox.with { $0 = nil }
+        runner.end()
     }
 
     private func send(_ attempt: UInt32, to url: String, headers: [FfiHeader], length: UInt32) {
@@ -108,21 +109,22 @@ final class Run {
         spawn(call) { context in
             guard let run else { throw ToolError("The tool \(call.name) has no handler here.") }
             let output = try await run(context)
-            if output is Deferred { return .deferred(call: number) }
-            return .report(call: number, output: try ToolResult(of: output).lowered)
+            if output is Deferred { return .deferCall(call: number) }
+            return .answer(call: number, output: try ToolResult(of: output).lowered)
         } onError: { error, context in
             if context.isCancelled { return .aborted(call: number) }
             let failure = ToolResult(content: [.text(message(of: error))], isError: true)
-            return .report(call: number, output: failure.lowered)
+            return .answer(call: number, output: failure.lowered)
         }
     }
 
     private func review(_ call: Call) {
         let isNeeded = agent.tool(for: call)?.needsApproval
+        let number = call.handle.number
         spawn(call) { context in
-            .reviewed(call: call.handle.number, needsApproval: try await isNeeded?(context) ?? true)
+            try await isNeeded?(context) ?? true ? .hold(call: number) : .approve(call: number)
         } onError: { _, _ in
-            .reviewed(call: call.handle.number, needsApproval: true)
+            .hold(call: number)
         }
     }
 

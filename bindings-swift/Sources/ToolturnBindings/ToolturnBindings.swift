@@ -641,39 +641,13 @@ fileprivate struct FfiConverterData: FfiConverterRustBuffer {
 
 public protocol MachineProtocol: AnyObject, Sendable {
     
-    func aborted(call: UInt32) throws 
-    
-    func answer(call: UInt32, output: FfiOutput) throws 
-    
-    func approve(call: UInt32) throws 
-    
-    func begin(attempt: UInt32, status: UInt16, headers: [FfiHeader]) throws 
-    
-    func cancel() 
-    
-    func charge(usage: FfiUsage) 
-    
-    func compact(instructions: String) throws 
-    
-    func configure(changes: String) throws 
+    func accept(input: FfiInput) throws 
     
     func contextTokens()  -> UInt64
     
-    func deferCall(call: UInt32) throws 
-    
-    func deny(call: UInt32, reason: String) throws 
-    
-    func end(attempt: UInt32) throws 
-    
-    func fail(attempt: UInt32, reason: String) 
-    
     func feed(attempt: UInt32, bytes: Data) throws  -> Bool
     
-    func feedEvent(attempt: UInt32, json: String) 
-    
     func findCall(id: String) throws  -> FfiCall
-    
-    func hold(call: UInt32) throws 
     
     func messages()  -> String
     
@@ -681,25 +655,13 @@ public protocol MachineProtocol: AnyObject, Sendable {
     
     func poll(nowMs: UInt64)  -> FfiStep
     
-    func recover() 
-    
-    func replaceResult(id: String, output: FfiOutput) throws 
-    
     func result()  -> FfiResult?
-    
-    func resume() throws 
     
     func revision()  -> UInt64
     
     func rewind(mark: UInt32) throws  -> [FfiForgotten]
     
-    func saved() throws 
-    
     func say(body: FfiBody, interrupt: Bool) throws  -> UInt32
-    
-    func seed(seed: UInt32) 
-    
-    func setCheckpoints(on: Bool) 
     
     func snapshot()  -> Data
     
@@ -708,15 +670,6 @@ public protocol MachineProtocol: AnyObject, Sendable {
     func trim(keep: UInt32, summary: String?) throws  -> Bool
     
     func usage()  -> FfiUsage
-    
-    /**
-     * Takes the inputs, then polls until the machine waits or is done.
-     */
-    func advance(setup: Setup, inputs: [FfiInput], bytes: Data)  -> FfiProgress
-    
-    func endRun() 
-    
-    func startRun(setup: Setup, prompt: FfiBody?, events: Bool, checkpoints: Bool) throws 
     
 }
 open class Machine: MachineProtocol, @unchecked Sendable {
@@ -794,76 +747,11 @@ public static func ofAgent(setup: Setup, snapshot: Data?, messages: String?)thro
     
 
     
-open func aborted(call: UInt32)throws   {try rustCallWithError(FfiConverterTypeFfiError_lift) {
+open func accept(input: FfiInput)throws   {try rustCallWithError(FfiConverterTypeFfiError_lift) {
         uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_aborted(
+    uniffi_toolturn_ffi_fn_method_machine_accept(
             self.uniffiCloneHandle(),
-        FfiConverterUInt32.lower(call),uniffiCallStatus
-    )
-}
-}
-    
-open func answer(call: UInt32, output: FfiOutput)throws   {try rustCallWithError(FfiConverterTypeFfiError_lift) {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_answer(
-            self.uniffiCloneHandle(),
-        FfiConverterUInt32.lower(call),
-        FfiConverterTypeFfiOutput_lower(output),uniffiCallStatus
-    )
-}
-}
-    
-open func approve(call: UInt32)throws   {try rustCallWithError(FfiConverterTypeFfiError_lift) {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_approve(
-            self.uniffiCloneHandle(),
-        FfiConverterUInt32.lower(call),uniffiCallStatus
-    )
-}
-}
-    
-open func begin(attempt: UInt32, status: UInt16, headers: [FfiHeader])throws   {try rustCallWithError(FfiConverterTypeFfiError_lift) {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_begin(
-            self.uniffiCloneHandle(),
-        FfiConverterUInt32.lower(attempt),
-        FfiConverterUInt16.lower(status),
-        FfiConverterSequenceTypeFfiHeader.lower(headers),uniffiCallStatus
-    )
-}
-}
-    
-open func cancel()  {try! rustCall() {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_cancel(
-            self.uniffiCloneHandle(),uniffiCallStatus
-    )
-}
-}
-    
-open func charge(usage: FfiUsage)  {try! rustCall() {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_charge(
-            self.uniffiCloneHandle(),
-        FfiConverterTypeFfiUsage_lower(usage),uniffiCallStatus
-    )
-}
-}
-    
-open func compact(instructions: String)throws   {try rustCallWithError(FfiConverterTypeFfiError_lift) {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_compact(
-            self.uniffiCloneHandle(),
-        FfiConverterString.lower(instructions),uniffiCallStatus
-    )
-}
-}
-    
-open func configure(changes: String)throws   {try rustCallWithError(FfiConverterTypeFfiError_lift) {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_configure(
-            self.uniffiCloneHandle(),
-        FfiConverterString.lower(changes),uniffiCallStatus
+        FfiConverterTypeFfiInput_lower(input),uniffiCallStatus
     )
 }
 }
@@ -875,44 +763,6 @@ open func contextTokens() -> UInt64  {
             self.uniffiCloneHandle(),uniffiCallStatus
     )
 })
-}
-    
-open func deferCall(call: UInt32)throws   {try rustCallWithError(FfiConverterTypeFfiError_lift) {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_defer_call(
-            self.uniffiCloneHandle(),
-        FfiConverterUInt32.lower(call),uniffiCallStatus
-    )
-}
-}
-    
-open func deny(call: UInt32, reason: String)throws   {try rustCallWithError(FfiConverterTypeFfiError_lift) {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_deny(
-            self.uniffiCloneHandle(),
-        FfiConverterUInt32.lower(call),
-        FfiConverterString.lower(reason),uniffiCallStatus
-    )
-}
-}
-    
-open func end(attempt: UInt32)throws   {try rustCallWithError(FfiConverterTypeFfiError_lift) {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_end(
-            self.uniffiCloneHandle(),
-        FfiConverterUInt32.lower(attempt),uniffiCallStatus
-    )
-}
-}
-    
-open func fail(attempt: UInt32, reason: String)  {try! rustCall() {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_fail(
-            self.uniffiCloneHandle(),
-        FfiConverterUInt32.lower(attempt),
-        FfiConverterString.lower(reason),uniffiCallStatus
-    )
-}
 }
     
 open func feed(attempt: UInt32, bytes: Data)throws  -> Bool  {
@@ -928,16 +778,6 @@ open func feed(attempt: UInt32, bytes: Data)throws  -> Bool  {
 })
 }
     
-open func feedEvent(attempt: UInt32, json: String)  {try! rustCall() {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_feed_event(
-            self.uniffiCloneHandle(),
-        FfiConverterUInt32.lower(attempt),
-        FfiConverterString.lower(json),uniffiCallStatus
-    )
-}
-}
-    
 open func findCall(id: String)throws  -> FfiCall  {
     return try  FfiConverterTypeFfiCall_lift(try rustCallWithError(FfiConverterTypeFfiError_lift) {
         uniffiCallStatus in
@@ -946,15 +786,6 @@ open func findCall(id: String)throws  -> FfiCall  {
         FfiConverterString.lower(id),uniffiCallStatus
     )
 })
-}
-    
-open func hold(call: UInt32)throws   {try rustCallWithError(FfiConverterTypeFfiError_lift) {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_hold(
-            self.uniffiCloneHandle(),
-        FfiConverterUInt32.lower(call),uniffiCallStatus
-    )
-}
 }
     
 open func messages() -> String  {
@@ -985,24 +816,6 @@ open func poll(nowMs: UInt64) -> FfiStep  {
 })
 }
     
-open func recover()  {try! rustCall() {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_recover(
-            self.uniffiCloneHandle(),uniffiCallStatus
-    )
-}
-}
-    
-open func replaceResult(id: String, output: FfiOutput)throws   {try rustCallWithError(FfiConverterTypeFfiError_lift) {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_replace_result(
-            self.uniffiCloneHandle(),
-        FfiConverterString.lower(id),
-        FfiConverterTypeFfiOutput_lower(output),uniffiCallStatus
-    )
-}
-}
-    
 open func result() -> FfiResult?  {
     return try!  FfiConverterOptionTypeFfiResult.lift(try! rustCall() {
         uniffiCallStatus in
@@ -1010,14 +823,6 @@ open func result() -> FfiResult?  {
             self.uniffiCloneHandle(),uniffiCallStatus
     )
 })
-}
-    
-open func resume()throws   {try rustCallWithError(FfiConverterTypeFfiError_lift) {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_resume(
-            self.uniffiCloneHandle(),uniffiCallStatus
-    )
-}
 }
     
 open func revision() -> UInt64  {
@@ -1039,14 +844,6 @@ open func rewind(mark: UInt32)throws  -> [FfiForgotten]  {
 })
 }
     
-open func saved()throws   {try rustCallWithError(FfiConverterTypeFfiError_lift) {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_saved(
-            self.uniffiCloneHandle(),uniffiCallStatus
-    )
-}
-}
-    
 open func say(body: FfiBody, interrupt: Bool)throws  -> UInt32  {
     return try  FfiConverterUInt32.lift(try rustCallWithError(FfiConverterTypeFfiError_lift) {
         uniffiCallStatus in
@@ -1056,24 +853,6 @@ open func say(body: FfiBody, interrupt: Bool)throws  -> UInt32  {
         FfiConverterBool.lower(interrupt),uniffiCallStatus
     )
 })
-}
-    
-open func seed(seed: UInt32)  {try! rustCall() {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_seed(
-            self.uniffiCloneHandle(),
-        FfiConverterUInt32.lower(seed),uniffiCallStatus
-    )
-}
-}
-    
-open func setCheckpoints(on: Bool)  {try! rustCall() {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_set_checkpoints(
-            self.uniffiCloneHandle(),
-        FfiConverterBool.lower(on),uniffiCallStatus
-    )
-}
 }
     
 open func snapshot() -> Data  {
@@ -1112,43 +891,6 @@ open func usage() -> FfiUsage  {
             self.uniffiCloneHandle(),uniffiCallStatus
     )
 })
-}
-    
-    /**
-     * Takes the inputs, then polls until the machine waits or is done.
-     */
-open func advance(setup: Setup, inputs: [FfiInput], bytes: Data) -> FfiProgress  {
-    return try!  FfiConverterTypeFfiProgress_lift(try! rustCall() {
-        uniffiCallStatus in
-        FfiConverterByRefBytes.lower(bytes) { bytesFb in
-    uniffi_toolturn_ffi_fn_method_machine_advance(
-            self.uniffiCloneHandle(),
-        FfiConverterTypeSetup_lower(setup),
-        FfiConverterSequenceTypeFfiInput.lower(inputs),
-        bytesFb,uniffiCallStatus
-    )
-        }
-})
-}
-    
-open func endRun()  {try! rustCall() {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_end_run(
-            self.uniffiCloneHandle(),uniffiCallStatus
-    )
-}
-}
-    
-open func startRun(setup: Setup, prompt: FfiBody?, events: Bool, checkpoints: Bool)throws   {try rustCallWithError(FfiConverterTypeFfiError_lift) {
-        uniffiCallStatus in
-    uniffi_toolturn_ffi_fn_method_machine_start_run(
-            self.uniffiCloneHandle(),
-        FfiConverterTypeSetup_lower(setup),
-        FfiConverterOptionTypeFfiBody.lower(prompt),
-        FfiConverterBool.lower(events),
-        FfiConverterBool.lower(checkpoints),uniffiCallStatus
-    )
-}
 }
     
 
@@ -1194,6 +936,162 @@ public func FfiConverterTypeMachine_lift(_ handle: UInt64) throws -> Machine {
 #endif
 @Sendable public func FfiConverterTypeMachine_lower(_ value: Machine) -> UInt64 {
     return FfiConverterTypeMachine.lower(value)
+}
+
+
+
+
+
+
+/**
+ * One run's claim on a machine. `end` must follow.
+ */
+public protocol RunnerProtocol: AnyObject, Sendable {
+    
+    /**
+     * Takes the inputs, then polls until the machine waits or is done.
+     */
+    func advance(inputs: [FfiInput], bytes: Data)  -> FfiProgress
+    
+    func end() 
+    
+}
+/**
+ * One run's claim on a machine. `end` must follow.
+ */
+open class Runner: RunnerProtocol, @unchecked Sendable {
+    fileprivate let handle: UInt64
+
+    /// Used to instantiate a [FFIObject] without an actual handle, for fakes in tests, mostly.
+#if swift(>=5.8)
+    @_documentation(visibility: private)
+#endif
+    public struct NoHandle {
+        public init() {}
+    }
+
+    // TODO: We'd like this to be `private` but for Swifty reasons,
+    // we can't implement `FfiConverter` without making this `required` and we can't
+    // make it `required` without making it `public`.
+#if swift(>=5.8)
+    @_documentation(visibility: private)
+#endif
+    required public init(unsafeFromHandle handle: UInt64) {
+        self.handle = handle
+    }
+
+    // This constructor can be used to instantiate a fake object.
+    // - Parameter noHandle: Placeholder value so we can have a constructor separate from the default empty one that may be implemented for classes extending [FFIObject].
+    //
+    // - Warning:
+    //     Any object instantiated with this constructor cannot be passed to an actual Rust-backed object. Since there isn't a backing handle the FFI lower functions will crash.
+#if swift(>=5.8)
+    @_documentation(visibility: private)
+#endif
+    public init(noHandle: NoHandle) {
+        self.handle = 0
+    }
+
+#if swift(>=5.8)
+    @_documentation(visibility: private)
+#endif
+    public func uniffiCloneHandle() -> UInt64 {
+        return try! rustCall { uniffi_toolturn_ffi_fn_clone_runner(self.handle, $0) }
+    }
+public convenience init(machine: Machine, setup: Setup, prompt: FfiBody?, events: Bool, checkpoints: Bool)throws  {
+    let handle =
+        try rustCallWithError(FfiConverterTypeFfiError_lift) {
+        uniffiCallStatus in
+    uniffi_toolturn_ffi_fn_constructor_runner_new(
+        FfiConverterTypeMachine_lower(machine),
+        FfiConverterTypeSetup_lower(setup),
+        FfiConverterOptionTypeFfiBody.lower(prompt),
+        FfiConverterBool.lower(events),
+        FfiConverterBool.lower(checkpoints),uniffiCallStatus
+    )
+}
+    self.init(unsafeFromHandle: handle)
+}
+
+    deinit {
+        if handle == 0 {
+            // Mock objects have handle=0 don't try to free them
+            return
+        }
+
+        try! rustCall { uniffi_toolturn_ffi_fn_free_runner(handle, $0) }
+    }
+
+    
+
+    
+    /**
+     * Takes the inputs, then polls until the machine waits or is done.
+     */
+open func advance(inputs: [FfiInput], bytes: Data) -> FfiProgress  {
+    return try!  FfiConverterTypeFfiProgress_lift(try! rustCall() {
+        uniffiCallStatus in
+        FfiConverterByRefBytes.lower(bytes) { bytesFb in
+    uniffi_toolturn_ffi_fn_method_runner_advance(
+            self.uniffiCloneHandle(),
+        FfiConverterSequenceTypeFfiInput.lower(inputs),
+        bytesFb,uniffiCallStatus
+    )
+        }
+})
+}
+    
+open func end()  {try! rustCall() {
+        uniffiCallStatus in
+    uniffi_toolturn_ffi_fn_method_runner_end(
+            self.uniffiCloneHandle(),uniffiCallStatus
+    )
+}
+}
+    
+
+    
+}
+
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+public struct FfiConverterTypeRunner: FfiConverter {
+    typealias FfiType = UInt64
+    typealias SwiftType = Runner
+
+    public static func lift(_ handle: UInt64) throws -> Runner {
+        return Runner(unsafeFromHandle: handle)
+    }
+
+    public static func lower(_ value: Runner) -> UInt64 {
+        return value.uniffiCloneHandle()
+    }
+
+    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> Runner {
+        let handle: UInt64 = try readInt(&buf)
+        return try lift(handle)
+    }
+
+    public static func write(_ value: Runner, into buf: inout [UInt8]) {
+        writeInt(&buf, lower(value))
+    }
+}
+
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+public func FfiConverterTypeRunner_lift(_ handle: UInt64) throws -> Runner {
+    return try FfiConverterTypeRunner.lift(handle)
+}
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+@Sendable public func FfiConverterTypeRunner_lower(_ value: Runner) -> UInt64 {
+    return FfiConverterTypeRunner.lower(value)
 }
 
 
@@ -2459,8 +2357,6 @@ public enum FfiEvent: Equatable, Hashable {
     )
     case turnEnd(stopReason: String?, usage: FfiUsage
     )
-    case other(kind: String, json: String
-    )
 
 
 
@@ -2512,9 +2408,6 @@ public struct FfiConverterTypeFfiEvent: FfiConverterRustBuffer {
         )
         
         case 11: return .turnEnd(stopReason: try FfiConverterOptionString.read(from: &buf), usage: try FfiConverterTypeFfiUsage.read(from: &buf)
-        )
-        
-        case 12: return .other(kind: try FfiConverterString.read(from: &buf), json: try FfiConverterString.read(from: &buf)
         )
         
         default: throw UniffiInternalError.unexpectedEnumCase
@@ -2596,12 +2489,6 @@ public struct FfiConverterTypeFfiEvent: FfiConverterRustBuffer {
             FfiConverterOptionString.write(stopReason, into: &buf)
             FfiConverterTypeFfiUsage.write(usage, into: &buf)
             
-        
-        case let .other(kind,json):
-            writeInt(&buf, Int32(12))
-            FfiConverterString.write(kind, into: &buf)
-            FfiConverterString.write(json, into: &buf)
-            
         }
     }
 }
@@ -2624,33 +2511,51 @@ public func FfiConverterTypeFfiEvent_lift(_ buf: RustBuffer) throws -> FfiEvent 
 
 
 /**
- * Something that has happened since the last `advance`.
+ * Most are the method of that name on `host::Conversation`. `Feed` takes the next `length` of the
+ * bytes that come with a runner's batch.
  */
 
 public enum FfiInput: Equatable, Hashable {
     
     case begin(attempt: UInt32, status: UInt16, headers: [FfiHeader]
     )
-    /**
-     * The next `length` of the batch's bytes.
-     */
     case feed(attempt: UInt32, length: UInt32
+    )
+    case feedEvent(attempt: UInt32, json: String
     )
     case end(attempt: UInt32
     )
     case fail(attempt: UInt32, reason: String
     )
-    case report(call: UInt32, output: FfiOutput
+    case answer(call: UInt32, output: FfiOutput
     )
-    case deferred(call: UInt32
+    case deferCall(call: UInt32
     )
     case aborted(call: UInt32
     )
-    case reviewed(call: UInt32, needsApproval: Bool
+    case approve(call: UInt32
+    )
+    case hold(call: UInt32
+    )
+    case deny(call: UInt32, reason: String
     )
     case saved
     case saveFailed
     case cancel
+    case resume
+    case recover
+    case setCheckpoints(on: Bool
+    )
+    case seed(seed: UInt32
+    )
+    case configure(changes: String
+    )
+    case compact(instructions: String
+    )
+    case replaceResult(id: String, output: FfiOutput
+    )
+    case charge(usage: FfiUsage
+    )
 
 
 
@@ -2678,29 +2583,60 @@ public struct FfiConverterTypeFfiInput: FfiConverterRustBuffer {
         case 2: return .feed(attempt: try FfiConverterUInt32.read(from: &buf), length: try FfiConverterUInt32.read(from: &buf)
         )
         
-        case 3: return .end(attempt: try FfiConverterUInt32.read(from: &buf)
+        case 3: return .feedEvent(attempt: try FfiConverterUInt32.read(from: &buf), json: try FfiConverterString.read(from: &buf)
         )
         
-        case 4: return .fail(attempt: try FfiConverterUInt32.read(from: &buf), reason: try FfiConverterString.read(from: &buf)
+        case 4: return .end(attempt: try FfiConverterUInt32.read(from: &buf)
         )
         
-        case 5: return .report(call: try FfiConverterUInt32.read(from: &buf), output: try FfiConverterTypeFfiOutput.read(from: &buf)
+        case 5: return .fail(attempt: try FfiConverterUInt32.read(from: &buf), reason: try FfiConverterString.read(from: &buf)
         )
         
-        case 6: return .deferred(call: try FfiConverterUInt32.read(from: &buf)
+        case 6: return .answer(call: try FfiConverterUInt32.read(from: &buf), output: try FfiConverterTypeFfiOutput.read(from: &buf)
         )
         
-        case 7: return .aborted(call: try FfiConverterUInt32.read(from: &buf)
+        case 7: return .deferCall(call: try FfiConverterUInt32.read(from: &buf)
         )
         
-        case 8: return .reviewed(call: try FfiConverterUInt32.read(from: &buf), needsApproval: try FfiConverterBool.read(from: &buf)
+        case 8: return .aborted(call: try FfiConverterUInt32.read(from: &buf)
         )
         
-        case 9: return .saved
+        case 9: return .approve(call: try FfiConverterUInt32.read(from: &buf)
+        )
         
-        case 10: return .saveFailed
+        case 10: return .hold(call: try FfiConverterUInt32.read(from: &buf)
+        )
         
-        case 11: return .cancel
+        case 11: return .deny(call: try FfiConverterUInt32.read(from: &buf), reason: try FfiConverterString.read(from: &buf)
+        )
+        
+        case 12: return .saved
+        
+        case 13: return .saveFailed
+        
+        case 14: return .cancel
+        
+        case 15: return .resume
+        
+        case 16: return .recover
+        
+        case 17: return .setCheckpoints(on: try FfiConverterBool.read(from: &buf)
+        )
+        
+        case 18: return .seed(seed: try FfiConverterUInt32.read(from: &buf)
+        )
+        
+        case 19: return .configure(changes: try FfiConverterString.read(from: &buf)
+        )
+        
+        case 20: return .compact(instructions: try FfiConverterString.read(from: &buf)
+        )
+        
+        case 21: return .replaceResult(id: try FfiConverterString.read(from: &buf), output: try FfiConverterTypeFfiOutput.read(from: &buf)
+        )
+        
+        case 22: return .charge(usage: try FfiConverterTypeFfiUsage.read(from: &buf)
+        )
         
         default: throw UniffiInternalError.unexpectedEnumCase
         }
@@ -2723,50 +2659,105 @@ public struct FfiConverterTypeFfiInput: FfiConverterRustBuffer {
             FfiConverterUInt32.write(length, into: &buf)
             
         
-        case let .end(attempt):
+        case let .feedEvent(attempt,json):
             writeInt(&buf, Int32(3))
+            FfiConverterUInt32.write(attempt, into: &buf)
+            FfiConverterString.write(json, into: &buf)
+            
+        
+        case let .end(attempt):
+            writeInt(&buf, Int32(4))
             FfiConverterUInt32.write(attempt, into: &buf)
             
         
         case let .fail(attempt,reason):
-            writeInt(&buf, Int32(4))
+            writeInt(&buf, Int32(5))
             FfiConverterUInt32.write(attempt, into: &buf)
             FfiConverterString.write(reason, into: &buf)
             
         
-        case let .report(call,output):
-            writeInt(&buf, Int32(5))
+        case let .answer(call,output):
+            writeInt(&buf, Int32(6))
             FfiConverterUInt32.write(call, into: &buf)
             FfiConverterTypeFfiOutput.write(output, into: &buf)
             
         
-        case let .deferred(call):
-            writeInt(&buf, Int32(6))
-            FfiConverterUInt32.write(call, into: &buf)
-            
-        
-        case let .aborted(call):
+        case let .deferCall(call):
             writeInt(&buf, Int32(7))
             FfiConverterUInt32.write(call, into: &buf)
             
         
-        case let .reviewed(call,needsApproval):
+        case let .aborted(call):
             writeInt(&buf, Int32(8))
             FfiConverterUInt32.write(call, into: &buf)
-            FfiConverterBool.write(needsApproval, into: &buf)
+            
+        
+        case let .approve(call):
+            writeInt(&buf, Int32(9))
+            FfiConverterUInt32.write(call, into: &buf)
+            
+        
+        case let .hold(call):
+            writeInt(&buf, Int32(10))
+            FfiConverterUInt32.write(call, into: &buf)
+            
+        
+        case let .deny(call,reason):
+            writeInt(&buf, Int32(11))
+            FfiConverterUInt32.write(call, into: &buf)
+            FfiConverterString.write(reason, into: &buf)
             
         
         case .saved:
-            writeInt(&buf, Int32(9))
+            writeInt(&buf, Int32(12))
         
         
         case .saveFailed:
-            writeInt(&buf, Int32(10))
+            writeInt(&buf, Int32(13))
         
         
         case .cancel:
-            writeInt(&buf, Int32(11))
+            writeInt(&buf, Int32(14))
         
+        
+        case .resume:
+            writeInt(&buf, Int32(15))
+        
+        
+        case .recover:
+            writeInt(&buf, Int32(16))
+        
+        
+        case let .setCheckpoints(on):
+            writeInt(&buf, Int32(17))
+            FfiConverterBool.write(on, into: &buf)
+            
+        
+        case let .seed(seed):
+            writeInt(&buf, Int32(18))
+            FfiConverterUInt32.write(seed, into: &buf)
+            
+        
+        case let .configure(changes):
+            writeInt(&buf, Int32(19))
+            FfiConverterString.write(changes, into: &buf)
+            
+        
+        case let .compact(instructions):
+            writeInt(&buf, Int32(20))
+            FfiConverterString.write(instructions, into: &buf)
+            
+        
+        case let .replaceResult(id,output):
+            writeInt(&buf, Int32(21))
+            FfiConverterString.write(id, into: &buf)
+            FfiConverterTypeFfiOutput.write(output, into: &buf)
+            
+        
+        case let .charge(usage):
+            writeInt(&buf, Int32(22))
+            FfiConverterTypeFfiUsage.write(usage, into: &buf)
+            
         }
     }
 }
@@ -3499,19 +3490,19 @@ private let initializationResult: InitializationResult = {
     if bindings_contract_version != scaffolding_contract_version {
         return InitializationResult.contractVersionMismatch
     }
-    if (uniffi_toolturn_ffi_checksum_func_check_messages() != 13855) {
+    if (uniffi_toolturn_ffi_checksum_func_check_messages() != 25412) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_toolturn_ffi_checksum_func_lint_tools() != 58934) {
+    if (uniffi_toolturn_ffi_checksum_func_lint_tools() != 34736) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_toolturn_ffi_checksum_func_repair_messages() != 58299) {
+    if (uniffi_toolturn_ffi_checksum_func_repair_messages() != 28474) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_toolturn_ffi_checksum_func_tool_name() != 7840) {
+    if (uniffi_toolturn_ffi_checksum_func_tool_name() != 25283) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_toolturn_ffi_checksum_func_validate_json() != 41975) {
+    if (uniffi_toolturn_ffi_checksum_func_validate_json() != 44913) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_toolturn_ffi_checksum_func_live_machines() != 10200) {
@@ -3520,55 +3511,16 @@ private let initializationResult: InitializationResult = {
     if (uniffi_toolturn_ffi_checksum_func_read_request() != 14335) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_toolturn_ffi_checksum_method_machine_aborted() != 57550) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_toolturn_ffi_checksum_method_machine_answer() != 52911) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_toolturn_ffi_checksum_method_machine_approve() != 40002) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_toolturn_ffi_checksum_method_machine_begin() != 17637) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_toolturn_ffi_checksum_method_machine_cancel() != 40786) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_toolturn_ffi_checksum_method_machine_charge() != 48147) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_toolturn_ffi_checksum_method_machine_compact() != 17706) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_toolturn_ffi_checksum_method_machine_configure() != 5797) {
+    if (uniffi_toolturn_ffi_checksum_method_machine_accept() != 59110) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_toolturn_ffi_checksum_method_machine_context_tokens() != 15805) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_toolturn_ffi_checksum_method_machine_defer_call() != 7336) {
+    if (uniffi_toolturn_ffi_checksum_method_machine_feed() != 55401) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_toolturn_ffi_checksum_method_machine_deny() != 40330) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_toolturn_ffi_checksum_method_machine_end() != 47718) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_toolturn_ffi_checksum_method_machine_fail() != 23331) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_toolturn_ffi_checksum_method_machine_feed() != 52868) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_toolturn_ffi_checksum_method_machine_feed_event() != 47140) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_toolturn_ffi_checksum_method_machine_find_call() != 54806) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_toolturn_ffi_checksum_method_machine_hold() != 675) {
+    if (uniffi_toolturn_ffi_checksum_method_machine_find_call() != 18873) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_toolturn_ffi_checksum_method_machine_messages() != 32690) {
@@ -3577,37 +3529,19 @@ private let initializationResult: InitializationResult = {
     if (uniffi_toolturn_ffi_checksum_method_machine_pending() != 42793) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_toolturn_ffi_checksum_method_machine_poll() != 34815) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_toolturn_ffi_checksum_method_machine_recover() != 3273) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_toolturn_ffi_checksum_method_machine_replace_result() != 13439) {
+    if (uniffi_toolturn_ffi_checksum_method_machine_poll() != 16828) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_toolturn_ffi_checksum_method_machine_result() != 46456) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_toolturn_ffi_checksum_method_machine_resume() != 46093) {
-        return InitializationResult.apiChecksumMismatch
-    }
     if (uniffi_toolturn_ffi_checksum_method_machine_revision() != 32428) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_toolturn_ffi_checksum_method_machine_rewind() != 48824) {
+    if (uniffi_toolturn_ffi_checksum_method_machine_rewind() != 43932) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_toolturn_ffi_checksum_method_machine_saved() != 3259) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_toolturn_ffi_checksum_method_machine_say() != 27382) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_toolturn_ffi_checksum_method_machine_seed() != 56060) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_toolturn_ffi_checksum_method_machine_set_checkpoints() != 34142) {
+    if (uniffi_toolturn_ffi_checksum_method_machine_say() != 24605) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_toolturn_ffi_checksum_method_machine_snapshot() != 36484) {
@@ -3616,19 +3550,16 @@ private let initializationResult: InitializationResult = {
     if (uniffi_toolturn_ffi_checksum_method_machine_take_events() != 22006) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_toolturn_ffi_checksum_method_machine_trim() != 34981) {
+    if (uniffi_toolturn_ffi_checksum_method_machine_trim() != 28190) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_toolturn_ffi_checksum_method_machine_usage() != 1153) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_toolturn_ffi_checksum_method_machine_advance() != 25581) {
+    if (uniffi_toolturn_ffi_checksum_method_runner_advance() != 9881) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_toolturn_ffi_checksum_method_machine_end_run() != 25361) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_toolturn_ffi_checksum_method_machine_start_run() != 49134) {
+    if (uniffi_toolturn_ffi_checksum_method_runner_end() != 58779) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_toolturn_ffi_checksum_method_script_requests() != 52232) {
@@ -3637,16 +3568,19 @@ private let initializationResult: InitializationResult = {
     if (uniffi_toolturn_ffi_checksum_method_script_respond() != 24360) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_toolturn_ffi_checksum_constructor_machine_new() != 13827) {
+    if (uniffi_toolturn_ffi_checksum_constructor_machine_new() != 58338) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_toolturn_ffi_checksum_constructor_machine_of_agent() != 30398) {
+    if (uniffi_toolturn_ffi_checksum_constructor_machine_of_agent() != 46926) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_toolturn_ffi_checksum_constructor_script_new() != 3758) {
+    if (uniffi_toolturn_ffi_checksum_constructor_runner_new() != 18237) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_toolturn_ffi_checksum_constructor_setup_new() != 37127) {
+    if (uniffi_toolturn_ffi_checksum_constructor_script_new() != 39532) {
+        return InitializationResult.apiChecksumMismatch
+    }
+    if (uniffi_toolturn_ffi_checksum_constructor_setup_new() != 51068) {
         return InitializationResult.apiChecksumMismatch
     }
 

@@ -263,44 +263,9 @@ uint64_t uniffi_toolturn_ffi_fn_constructor_machine_new(RustBuffer options, Rust
 uint64_t uniffi_toolturn_ffi_fn_constructor_machine_of_agent(uint64_t setup, RustBuffer snapshot, RustBuffer messages, RustCallStatus *_Nonnull out_status
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_ABORTED
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_ABORTED
-void uniffi_toolturn_ffi_fn_method_machine_aborted(uint64_t ptr, uint32_t call, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_ANSWER
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_ANSWER
-void uniffi_toolturn_ffi_fn_method_machine_answer(uint64_t ptr, uint32_t call, RustBuffer output, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_APPROVE
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_APPROVE
-void uniffi_toolturn_ffi_fn_method_machine_approve(uint64_t ptr, uint32_t call, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_BEGIN
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_BEGIN
-void uniffi_toolturn_ffi_fn_method_machine_begin(uint64_t ptr, uint32_t attempt, uint16_t status, RustBuffer headers, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_CANCEL
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_CANCEL
-void uniffi_toolturn_ffi_fn_method_machine_cancel(uint64_t ptr, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_CHARGE
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_CHARGE
-void uniffi_toolturn_ffi_fn_method_machine_charge(uint64_t ptr, RustBuffer usage, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_COMPACT
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_COMPACT
-void uniffi_toolturn_ffi_fn_method_machine_compact(uint64_t ptr, RustBuffer instructions, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_CONFIGURE
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_CONFIGURE
-void uniffi_toolturn_ffi_fn_method_machine_configure(uint64_t ptr, RustBuffer changes, RustCallStatus *_Nonnull out_status
+#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_ACCEPT
+#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_ACCEPT
+void uniffi_toolturn_ffi_fn_method_machine_accept(uint64_t ptr, RustBuffer input, RustCallStatus *_Nonnull out_status
 );
 #endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_CONTEXT_TOKENS
@@ -308,44 +273,14 @@ void uniffi_toolturn_ffi_fn_method_machine_configure(uint64_t ptr, RustBuffer ch
 uint64_t uniffi_toolturn_ffi_fn_method_machine_context_tokens(uint64_t ptr, RustCallStatus *_Nonnull out_status
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_DEFER_CALL
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_DEFER_CALL
-void uniffi_toolturn_ffi_fn_method_machine_defer_call(uint64_t ptr, uint32_t call, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_DENY
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_DENY
-void uniffi_toolturn_ffi_fn_method_machine_deny(uint64_t ptr, uint32_t call, RustBuffer reason, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_END
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_END
-void uniffi_toolturn_ffi_fn_method_machine_end(uint64_t ptr, uint32_t attempt, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_FAIL
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_FAIL
-void uniffi_toolturn_ffi_fn_method_machine_fail(uint64_t ptr, uint32_t attempt, RustBuffer reason, RustCallStatus *_Nonnull out_status
-);
-#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_FEED
 #define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_FEED
 int8_t uniffi_toolturn_ffi_fn_method_machine_feed(uint64_t ptr, uint32_t attempt, ForeignBytes bytes, RustCallStatus *_Nonnull out_status
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_FEED_EVENT
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_FEED_EVENT
-void uniffi_toolturn_ffi_fn_method_machine_feed_event(uint64_t ptr, uint32_t attempt, RustBuffer json, RustCallStatus *_Nonnull out_status
-);
-#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_FIND_CALL
 #define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_FIND_CALL
 RustBuffer uniffi_toolturn_ffi_fn_method_machine_find_call(uint64_t ptr, RustBuffer id, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_HOLD
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_HOLD
-void uniffi_toolturn_ffi_fn_method_machine_hold(uint64_t ptr, uint32_t call, RustCallStatus *_Nonnull out_status
 );
 #endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_MESSAGES
@@ -363,24 +298,9 @@ RustBuffer uniffi_toolturn_ffi_fn_method_machine_pending(uint64_t ptr, RustCallS
 RustBuffer uniffi_toolturn_ffi_fn_method_machine_poll(uint64_t ptr, uint64_t now_ms, RustCallStatus *_Nonnull out_status
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_RECOVER
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_RECOVER
-void uniffi_toolturn_ffi_fn_method_machine_recover(uint64_t ptr, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_REPLACE_RESULT
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_REPLACE_RESULT
-void uniffi_toolturn_ffi_fn_method_machine_replace_result(uint64_t ptr, RustBuffer id, RustBuffer output, RustCallStatus *_Nonnull out_status
-);
-#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_RESULT
 #define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_RESULT
 RustBuffer uniffi_toolturn_ffi_fn_method_machine_result(uint64_t ptr, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_RESUME
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_RESUME
-void uniffi_toolturn_ffi_fn_method_machine_resume(uint64_t ptr, RustCallStatus *_Nonnull out_status
 );
 #endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_REVISION
@@ -393,24 +313,9 @@ uint64_t uniffi_toolturn_ffi_fn_method_machine_revision(uint64_t ptr, RustCallSt
 RustBuffer uniffi_toolturn_ffi_fn_method_machine_rewind(uint64_t ptr, uint32_t mark, RustCallStatus *_Nonnull out_status
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_SAVED
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_SAVED
-void uniffi_toolturn_ffi_fn_method_machine_saved(uint64_t ptr, RustCallStatus *_Nonnull out_status
-);
-#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_SAY
 #define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_SAY
 uint32_t uniffi_toolturn_ffi_fn_method_machine_say(uint64_t ptr, RustBuffer body, int8_t interrupt, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_SEED
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_SEED
-void uniffi_toolturn_ffi_fn_method_machine_seed(uint64_t ptr, uint32_t seed, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_SET_CHECKPOINTS
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_SET_CHECKPOINTS
-void uniffi_toolturn_ffi_fn_method_machine_set_checkpoints(uint64_t ptr, int8_t on, RustCallStatus *_Nonnull out_status
 );
 #endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_SNAPSHOT
@@ -433,19 +338,29 @@ int8_t uniffi_toolturn_ffi_fn_method_machine_trim(uint64_t ptr, uint32_t keep, R
 RustBuffer uniffi_toolturn_ffi_fn_method_machine_usage(uint64_t ptr, RustCallStatus *_Nonnull out_status
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_ADVANCE
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_ADVANCE
-RustBuffer uniffi_toolturn_ffi_fn_method_machine_advance(uint64_t ptr, uint64_t setup, RustBuffer inputs, ForeignBytes bytes, RustCallStatus *_Nonnull out_status
+#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_CLONE_RUNNER
+#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_CLONE_RUNNER
+uint64_t uniffi_toolturn_ffi_fn_clone_runner(uint64_t handle, RustCallStatus *_Nonnull out_status
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_END_RUN
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_END_RUN
-void uniffi_toolturn_ffi_fn_method_machine_end_run(uint64_t ptr, RustCallStatus *_Nonnull out_status
+#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_FREE_RUNNER
+#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_FREE_RUNNER
+void uniffi_toolturn_ffi_fn_free_runner(uint64_t handle, RustCallStatus *_Nonnull out_status
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_START_RUN
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_MACHINE_START_RUN
-void uniffi_toolturn_ffi_fn_method_machine_start_run(uint64_t ptr, uint64_t setup, RustBuffer prompt, int8_t events, int8_t checkpoints, RustCallStatus *_Nonnull out_status
+#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_CONSTRUCTOR_RUNNER_NEW
+#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_CONSTRUCTOR_RUNNER_NEW
+uint64_t uniffi_toolturn_ffi_fn_constructor_runner_new(uint64_t machine, uint64_t setup, RustBuffer prompt, int8_t events, int8_t checkpoints, RustCallStatus *_Nonnull out_status
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_RUNNER_ADVANCE
+#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_RUNNER_ADVANCE
+RustBuffer uniffi_toolturn_ffi_fn_method_runner_advance(uint64_t ptr, RustBuffer inputs, ForeignBytes bytes, RustCallStatus *_Nonnull out_status
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_RUNNER_END
+#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_METHOD_RUNNER_END
+void uniffi_toolturn_ffi_fn_method_runner_end(uint64_t ptr, RustCallStatus *_Nonnull out_status
 );
 #endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_FN_CLONE_SCRIPT
@@ -826,51 +741,9 @@ uint16_t uniffi_toolturn_ffi_checksum_func_read_request(void
     
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_ABORTED
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_ABORTED
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_aborted(void
-    
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_ANSWER
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_ANSWER
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_answer(void
-    
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_APPROVE
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_APPROVE
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_approve(void
-    
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_BEGIN
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_BEGIN
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_begin(void
-    
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_CANCEL
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_CANCEL
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_cancel(void
-    
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_CHARGE
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_CHARGE
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_charge(void
-    
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_COMPACT
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_COMPACT
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_compact(void
-    
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_CONFIGURE
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_CONFIGURE
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_configure(void
+#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_ACCEPT
+#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_ACCEPT
+uint16_t uniffi_toolturn_ffi_checksum_method_machine_accept(void
     
 );
 #endif
@@ -880,51 +753,15 @@ uint16_t uniffi_toolturn_ffi_checksum_method_machine_context_tokens(void
     
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_DEFER_CALL
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_DEFER_CALL
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_defer_call(void
-    
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_DENY
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_DENY
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_deny(void
-    
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_END
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_END
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_end(void
-    
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_FAIL
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_FAIL
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_fail(void
-    
-);
-#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_FEED
 #define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_FEED
 uint16_t uniffi_toolturn_ffi_checksum_method_machine_feed(void
     
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_FEED_EVENT
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_FEED_EVENT
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_feed_event(void
-    
-);
-#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_FIND_CALL
 #define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_FIND_CALL
 uint16_t uniffi_toolturn_ffi_checksum_method_machine_find_call(void
-    
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_HOLD
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_HOLD
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_hold(void
     
 );
 #endif
@@ -946,27 +783,9 @@ uint16_t uniffi_toolturn_ffi_checksum_method_machine_poll(void
     
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_RECOVER
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_RECOVER
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_recover(void
-    
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_REPLACE_RESULT
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_REPLACE_RESULT
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_replace_result(void
-    
-);
-#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_RESULT
 #define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_RESULT
 uint16_t uniffi_toolturn_ffi_checksum_method_machine_result(void
-    
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_RESUME
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_RESUME
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_resume(void
     
 );
 #endif
@@ -982,27 +801,9 @@ uint16_t uniffi_toolturn_ffi_checksum_method_machine_rewind(void
     
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_SAVED
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_SAVED
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_saved(void
-    
-);
-#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_SAY
 #define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_SAY
 uint16_t uniffi_toolturn_ffi_checksum_method_machine_say(void
-    
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_SEED
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_SEED
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_seed(void
-    
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_SET_CHECKPOINTS
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_SET_CHECKPOINTS
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_set_checkpoints(void
     
 );
 #endif
@@ -1030,21 +831,15 @@ uint16_t uniffi_toolturn_ffi_checksum_method_machine_usage(void
     
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_ADVANCE
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_ADVANCE
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_advance(void
+#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_RUNNER_ADVANCE
+#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_RUNNER_ADVANCE
+uint16_t uniffi_toolturn_ffi_checksum_method_runner_advance(void
     
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_END_RUN
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_END_RUN
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_end_run(void
-    
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_START_RUN
-#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_MACHINE_START_RUN
-uint16_t uniffi_toolturn_ffi_checksum_method_machine_start_run(void
+#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_RUNNER_END
+#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_METHOD_RUNNER_END
+uint16_t uniffi_toolturn_ffi_checksum_method_runner_end(void
     
 );
 #endif
@@ -1069,6 +864,12 @@ uint16_t uniffi_toolturn_ffi_checksum_constructor_machine_new(void
 #ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_CONSTRUCTOR_MACHINE_OF_AGENT
 #define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_CONSTRUCTOR_MACHINE_OF_AGENT
 uint16_t uniffi_toolturn_ffi_checksum_constructor_machine_of_agent(void
+    
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_CONSTRUCTOR_RUNNER_NEW
+#define UNIFFI_FFIDEF_UNIFFI_TOOLTURN_FFI_CHECKSUM_CONSTRUCTOR_RUNNER_NEW
+uint16_t uniffi_toolturn_ffi_checksum_constructor_runner_new(void
     
 );
 #endif

@@ -20,6 +20,13 @@ final class AgentTests: XCTestCase {
         XCTAssertTrue(model.requests[2].contains("You owe $120."))
     }
 
+    func testToolsAmongTheOptionsRunToo() async throws {
+        let (agent, _) = try scripted(
+            [calling("get", "find"), "Done."], lookupTool(), options: [.tools([lookupTool("find")])]
+        )
+        expect(try await agent.run("Go").conversation.resultTexts, ["ok", "ok"])
+    }
+
     func testStreamGivesEventsInOrder() async throws {
         let (agent, _) = try scripted([calling("get"), "Done."], lookupTool())
         var types: [String] = []

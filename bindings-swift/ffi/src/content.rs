@@ -2,11 +2,13 @@
 
 use toolturn::{Body, Content, Output, Status};
 
+use crate::bytes::Bytes;
+
 #[derive(Debug, uniffi::Enum)]
 pub enum FfiContent {
     Text { text: String },
-    Image { data: Vec<u8>, media_type: String },
-    Document { data: Vec<u8>, media_type: String, title: String },
+    Image { data: Bytes, media_type: String },
+    Document { data: Bytes, media_type: String, title: String },
     SearchResult { source: String, title: String, text: String },
     Block { json: String },
 }

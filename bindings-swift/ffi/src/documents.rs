@@ -2,7 +2,7 @@
 
 use toolturn::{ErrorCode, json};
 
-use crate::{FfiError, Result, to_json};
+use crate::{FfiError, HAS_DEV_TOOLS, Result, to_json};
 
 /// Refuses text that is not exactly one JSON value, so that it is safe to splice into other JSON.
 #[uniffi::export]
@@ -20,6 +20,9 @@ pub fn tool_name(definition: String) -> Result<String> {
 
 #[uniffi::export]
 pub fn lint_tools(tools: String) -> Result<String> {
+    if !HAS_DEV_TOOLS {
+        return Err(FfiError::left_out("lint"));
+    }
     let advice = toolturn::lint(tools.as_bytes());
     Ok(to_json(&advice.map_err(|error| FfiError::new(ErrorCode::BadOption, error))?))
 }

@@ -1,7 +1,6 @@
 //! Events, in a form that needs no JSON parser on the other side.
 
-use toolturn::host::{Event, PathStep};
-use toolturn::json::{Str, Value};
+use toolturn::host::{Conversation, Event, PathStep};
 
 use crate::to_json;
 use crate::values::FfiUsage;
@@ -72,15 +71,17 @@ pub enum FfiEvent {
         stop_reason: Option<String>,
         usage: FfiUsage,
     },
-    Other {
-        kind: String,
-        json: String,
-    },
 }
 
-impl From<Event> for FfiEvent {
-    fn from(event: Event) -> Self {
-        match event {
+impl FfiEvent {
+    pub(crate) fn take_all(conversation: &mut Conversation) -> Vec<Self> {
+        conversation.take_events().filter_map(Self::of).collect()
+    }
+
+    /// The machine never gives `Done`, which each runner makes for itself.
+    #[deny(clippy::wildcard_enum_match_arm, reason = "an event that the core gains must be added")]
+    fn of(event: Event) -> Option<Self> {
+        Some(match event {
             Event::Text { text } => Self::Text { text },
             Event::Thinking { text } => Self::Thinking { text },
             Event::CallStart { id, name, toolset } => Self::CallStart { id, name, toolset },
@@ -103,12 +104,8 @@ impl From<Event> for FfiEvent {
             Event::TurnEnd { stop_reason, usage } => {
                 Self::TurnEnd { stop_reason, usage: usage.into() }
             }
-            other => {
-                let json = to_json(&other);
-                let event = toolturn::json::parse(json.as_bytes()).unwrap_or(Value::NULL);
-                let [kind] = event.pick(&["type"]);
-                Self::Other { kind: kind.as_str().map(Str::decoded).unwrap_or_default(), json }
-            }
-        }
+            Event::Done { .. } => return None,
+            _ => return None,
+        })
     }
 }

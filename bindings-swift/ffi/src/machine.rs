@@ -4,12 +4,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
 use toolturn::host::{self, Config};
-use toolturn::{Attempt, Call, Mark};
+use toolturn::{Attempt, Mark};
 
-use crate::content::{FfiBody, FfiOutput};
+use crate::bytes::Bytes;
+use crate::content::FfiBody;
 use crate::event::FfiEvent;
+use crate::input::FfiInput;
 use crate::setup::Setup;
-use crate::values::{FfiCall, FfiForgotten, FfiHeader, FfiResult, FfiStep, FfiUsage};
+use crate::step::FfiStep;
+use crate::values::{FfiCall, FfiForgotten, FfiResult, FfiUsage};
 use crate::{Result, lock};
 
 static LIVE_MACHINES: AtomicU64 = AtomicU64::new(0);
@@ -57,21 +60,27 @@ impl Drop for Machine {
 #[uniffi::export]
 impl Machine {
     #[uniffi::constructor]
-    pub fn new(
-        options: String,
-        snapshot: Option<Vec<u8>>,
-        messages: Option<String>,
-    ) -> Result<Self> {
+    pub fn new(options: String, snapshot: Option<Bytes>, messages: Option<String>) -> Result<Self> {
         Self::open(&Config::from_json(&options)?, snapshot.as_deref(), messages)
     }
 
     #[uniffi::constructor]
     pub fn of_agent(
         setup: &Setup,
-        snapshot: Option<Vec<u8>>,
+        snapshot: Option<Bytes>,
         messages: Option<String>,
     ) -> Result<Self> {
         Self::open(&setup.config, snapshot.as_deref(), messages)
+    }
+
+    /// `of_agent` for the usual case. It has no argument that JNA is slow to pass.
+    #[uniffi::constructor]
+    pub fn empty(setup: &Setup) -> Result<Self> {
+        Self::open(&setup.config, None, None)
+    }
+
+    pub fn accept(&self, input: FfiInput) -> Result<()> {
+        input.apply(&mut self.lock(), &mut &[][..])
     }
 
     pub fn say(&self, body: FfiBody, interrupt: bool) -> Result<u32> {
@@ -86,100 +95,20 @@ impl Machine {
         FfiStep::poll(&mut self.lock(), now_ms, None)
     }
 
-    pub fn begin(&self, attempt: u32, status: u16, headers: Vec<FfiHeader>) -> Result<()> {
-        Ok(self.lock().begin(Attempt(attempt), status, headers.iter().map(FfiHeader::lend))?)
-    }
-
     pub fn feed(&self, attempt: u32, bytes: &[u8]) -> Result<bool> {
         Ok(self.lock().feed(Attempt(attempt), bytes)?)
-    }
-
-    pub fn feed_event(&self, attempt: u32, json: String) {
-        self.lock().feed_event(Attempt(attempt), json.as_bytes());
-    }
-
-    pub fn end(&self, attempt: u32) -> Result<()> {
-        Ok(self.lock().end(Attempt(attempt))?)
-    }
-
-    pub fn fail(&self, attempt: u32, reason: String) {
-        self.lock().fail(Attempt(attempt), &reason);
-    }
-
-    pub fn answer(&self, call: u32, output: FfiOutput) -> Result<()> {
-        Ok(output.lend(|output| self.lock().answer(Call(call), output))?)
-    }
-
-    pub fn defer_call(&self, call: u32) -> Result<()> {
-        Ok(self.lock().defer(Call(call))?)
-    }
-
-    pub fn aborted(&self, call: u32) -> Result<()> {
-        Ok(self.lock().aborted(Call(call))?)
-    }
-
-    pub fn approve(&self, call: u32) -> Result<()> {
-        Ok(self.lock().approve(Call(call))?)
-    }
-
-    pub fn hold(&self, call: u32) -> Result<()> {
-        Ok(self.lock().hold(Call(call))?)
-    }
-
-    pub fn deny(&self, call: u32, reason: String) -> Result<()> {
-        Ok(self.lock().deny(Call(call), &reason)?)
-    }
-
-    pub fn cancel(&self) {
-        self.lock().cancel();
-    }
-
-    pub fn resume(&self) -> Result<()> {
-        Ok(self.lock().resume()?)
-    }
-
-    pub fn recover(&self) {
-        self.lock().recover();
-    }
-
-    pub fn set_checkpoints(&self, on: bool) {
-        self.lock().set_checkpoints(on);
-    }
-
-    pub fn saved(&self) -> Result<()> {
-        Ok(self.lock().saved()?)
-    }
-
-    pub fn seed(&self, seed: u32) {
-        self.lock().seed(seed);
-    }
-
-    pub fn configure(&self, changes: String) -> Result<()> {
-        Ok(self.lock().configure(&changes)?)
     }
 
     pub fn trim(&self, keep: u32, summary: Option<String>) -> Result<bool> {
         Ok(self.lock().trim(keep as usize, summary.as_deref())?)
     }
 
-    pub fn compact(&self, instructions: String) -> Result<()> {
-        Ok(self.lock().compact(&instructions)?)
-    }
-
     pub fn rewind(&self, mark: u32) -> Result<Vec<FfiForgotten>> {
         Ok(self.lock().rewind(Mark(mark))?.into_iter().map(Into::into).collect())
     }
 
-    pub fn replace_result(&self, id: String, output: FfiOutput) -> Result<()> {
-        Ok(output.lend(|output| self.lock().replace_result(&id, output))?)
-    }
-
-    pub fn charge(&self, usage: FfiUsage) {
-        self.lock().charge(usage.into());
-    }
-
     pub fn take_events(&self) -> Vec<FfiEvent> {
-        self.lock().take_events().map(Into::into).collect()
+        FfiEvent::take_all(&mut self.lock())
     }
 
     pub fn find_call(&self, id: String) -> Result<FfiCall> {
@@ -211,7 +140,7 @@ impl Machine {
         self.lock().revision()
     }
 
-    pub fn snapshot(&self) -> Vec<u8> {
-        self.lock().snapshot()
+    pub fn snapshot(&self) -> Bytes {
+        Bytes(self.lock().snapshot())
     }
 }

@@ -1,7 +1,7 @@
 //! A runner's side of the machine: a batch of inputs in, a batch of events and steps out.
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Instant;
 
 use toolturn::host::{Conversation, RunSettings};
@@ -9,50 +9,12 @@ use toolturn::{Attempt, Call};
 
 use crate::content::{FfiBody, FfiOutput};
 use crate::event::FfiEvent;
+use crate::input::FfiInput;
 use crate::setup::Setup;
-use crate::values::{FfiHeader, FfiStep};
+use crate::step::FfiStep;
 use crate::{FfiError, Machine, Result};
 
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
-
-/// Something that has happened since the last `advance`.
-#[derive(Debug, uniffi::Enum)]
-pub enum FfiInput {
-    Begin {
-        attempt: u32,
-        status: u16,
-        headers: Vec<FfiHeader>,
-    },
-    /// The next `length` of the batch's bytes.
-    Feed {
-        attempt: u32,
-        length: u32,
-    },
-    End {
-        attempt: u32,
-    },
-    Fail {
-        attempt: u32,
-        reason: String,
-    },
-    Report {
-        call: u32,
-        output: FfiOutput,
-    },
-    Deferred {
-        call: u32,
-    },
-    Aborted {
-        call: u32,
-    },
-    Reviewed {
-        call: u32,
-        needs_approval: bool,
-    },
-    Saved,
-    SaveFailed,
-    Cancel,
-}
 
 /// A result that the API would refuse, for which the model got an error result.
 #[derive(Debug, uniffi::Record)]
@@ -73,37 +35,20 @@ pub struct FfiProgress {
 }
 
 impl FfiProgress {
-    /// An input that comes too late to matter is refused by the machine, and changes nothing. A
-    /// runner has nobody to tell, so those errors are dropped.
-    fn apply(&mut self, conversation: &mut Conversation, input: FfiInput, bytes: &mut &[u8]) {
+    fn take(&mut self, conversation: &mut Conversation, input: FfiInput, bytes: &mut &[u8]) {
         match input {
-            FfiInput::Begin { attempt, status, headers } => {
-                let headers = headers.iter().map(FfiHeader::lend);
-                _ = conversation.begin(Attempt(attempt), status, headers);
+            FfiInput::Answer { call, output } => {
+                return self.report(conversation, Call(call), &output);
             }
-            FfiInput::Feed { attempt, length } => {
-                // A response that has said all is left to end, which keeps its connection
-                // reusable. Only one that goes on after that is cut off.
-                if conversation.request(Attempt(attempt)).is_none() {
-                    self.steps.push(FfiStep::AbortAttempt { attempt });
-                }
-                let chunk = bytes.split_off(..length as usize).unwrap_or_default();
-                _ = conversation.feed(Attempt(attempt), chunk);
+            // A response that has said all is left to end, which keeps its connection reusable.
+            // Only one that goes on after that is cut off.
+            FfiInput::Feed { attempt, .. } if conversation.request(Attempt(attempt)).is_none() => {
+                self.steps.push(FfiStep::AbortAttempt { attempt });
             }
-            FfiInput::End { attempt } => _ = conversation.end(Attempt(attempt)),
-            FfiInput::Fail { attempt, reason } => conversation.fail(Attempt(attempt), &reason),
-            FfiInput::Report { call, output } => self.report(conversation, Call(call), &output),
-            FfiInput::Deferred { call } => _ = conversation.defer(Call(call)),
-            FfiInput::Aborted { call } => _ = conversation.aborted(Call(call)),
-            FfiInput::Reviewed { call, needs_approval: true } => _ = conversation.hold(Call(call)),
-            FfiInput::Reviewed { call, .. } => _ = conversation.approve(Call(call)),
-            FfiInput::Saved => _ = conversation.saved(),
-            FfiInput::SaveFailed => {
-                conversation.cancel();
-                conversation.set_checkpoints(false);
-            }
-            FfiInput::Cancel => conversation.cancel(),
+            _ => {}
         }
+        // An input that comes too late is refused, and changes nothing. There is nobody to tell.
+        _ = input.apply(conversation, bytes);
     }
 
     fn report(&mut self, conversation: &mut Conversation, call: Call, output: &FfiOutput) {
@@ -115,39 +60,48 @@ impl FfiProgress {
     }
 }
 
+/// One run's claim on a machine. `end` must follow.
+#[derive(uniffi::Object)]
+#[allow(missing_debug_implementations, reason = "its setup holds credentials")]
+pub struct Runner {
+    machine: Arc<Machine>,
+    setup: Arc<Setup>,
+    pub(crate) overflow: Mutex<Vec<u8>>,
+}
+
 #[uniffi::export]
-impl Machine {
-    pub fn start_run(
-        &self,
-        setup: &Setup,
+impl Runner {
+    #[uniffi::constructor]
+    pub fn new(
+        machine: Arc<Machine>,
+        setup: Arc<Setup>,
         prompt: Option<FfiBody>,
         events: bool,
         checkpoints: bool,
-    ) -> Result<()> {
+    ) -> Result<Self> {
         let mut settings = RunSettings::default();
         settings.events = events;
         settings.checkpoints = checkpoints;
         settings.seed = RandomState::new().hash_one(()) as u32;
         settings.endpoint = Some(setup.endpoint.clone());
-        let mut conversation = self.lock();
-        Ok(match prompt {
-            Some(prompt) => {
-                prompt.lend(|prompt| conversation.start_run(&setup.config, Some(prompt), settings))
-            }
-            None => conversation.start_run(&setup.config, None, settings),
-        }?)
+        let config = &setup.config;
+        match prompt {
+            Some(body) => body.lend(|body| machine.lock().start_run(config, Some(body), settings)),
+            None => machine.lock().start_run(config, None, settings),
+        }?;
+        Ok(Self { machine, setup, overflow: Mutex::default() })
     }
 
     /// Takes the inputs, then polls until the machine waits or is done.
-    pub fn advance(&self, setup: &Setup, inputs: Vec<FfiInput>, bytes: &[u8]) -> FfiProgress {
-        let (mut conversation, mut bytes) = (self.lock(), bytes);
+    pub fn advance(&self, inputs: Vec<FfiInput>, bytes: &[u8]) -> FfiProgress {
+        let (mut conversation, mut bytes) = (self.machine.lock(), bytes);
         let mut progress = FfiProgress::default();
         for input in inputs {
-            progress.apply(&mut conversation, input, &mut bytes);
+            progress.take(&mut conversation, input, &mut bytes);
         }
         let now_ms = EPOCH.elapsed().as_millis() as u64;
         while !matches!(progress.steps.last(), Some(FfiStep::Done { .. })) {
-            match FfiStep::poll(&mut conversation, now_ms, Some(setup)) {
+            match FfiStep::poll(&mut conversation, now_ms, Some(&self.setup)) {
                 FfiStep::Wait { until_ms } => {
                     progress.wait_ms = until_ms.map(|until| until.saturating_sub(now_ms));
                     break;
@@ -155,11 +109,11 @@ impl Machine {
                 step => progress.steps.push(step),
             }
         }
-        progress.events = conversation.take_events().map(Into::into).collect();
+        progress.events = FfiEvent::take_all(&mut conversation);
         progress
     }
 
-    pub fn end_run(&self) {
-        self.lock().end_run();
+    pub fn end(&self) {
+        self.machine.lock().end_run();
     }
 }

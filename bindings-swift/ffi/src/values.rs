@@ -1,9 +1,8 @@
-//! Steps, calls and results on their way out.
+//! Headers, calls, usage and results, as records.
 
-use toolturn::host::{self, Conversation};
-use toolturn::{Abort, Step, Usage, Usd};
+use toolturn::host;
+use toolturn::{Usage, Usd};
 
-use crate::setup::Setup;
 use crate::to_json;
 
 #[derive(Clone, Debug, uniffi::Record)]
@@ -120,68 +119,6 @@ impl From<host::RunResult> for FfiResult {
             error_json: result.error.as_ref().map(to_json),
             stop_reason: result.stop_reason,
             stop_details: result.stop_details.map(|json| json.0),
-        }
-    }
-}
-
-#[derive(Debug, uniffi::Enum)]
-#[allow(clippy::large_enum_variant, reason = "steps are serialised at once")]
-pub enum FfiStep {
-    /// `target` is a URL for a runner, and else a path. `read_request` gives the body.
-    Send {
-        attempt: u32,
-        target: String,
-        headers: Vec<FfiHeader>,
-        length: u32,
-    },
-    Call {
-        call: FfiCall,
-    },
-    Review {
-        call: FfiCall,
-    },
-    Checkpoint,
-    AbortAttempt {
-        attempt: u32,
-    },
-    AbortCall {
-        call: u32,
-    },
-    Wait {
-        until_ms: Option<u64>,
-    },
-    Done {
-        result: FfiResult,
-    },
-}
-
-impl FfiStep {
-    pub(crate) fn poll(
-        conversation: &mut Conversation,
-        now_ms: u64,
-        setup: Option<&Setup>,
-    ) -> Self {
-        const FRESH: &str = "the machine has just given this step";
-        match conversation.poll(now_ms) {
-            Step::Send(attempt) => {
-                let request = conversation.request(attempt).expect(FRESH);
-                let mut target = request.path().to_owned();
-                let mut headers = request.headers().map(FfiHeader::new).collect();
-                if let Some(setup) = setup {
-                    setup.address(&mut target, &mut headers);
-                }
-                Self::Send { attempt: attempt.0, target, headers, length: request.len() as u32 }
-            }
-            Step::Call(call) => Self::Call { call: conversation.call(call).expect(FRESH).into() },
-            Step::Review(call) => {
-                Self::Review { call: conversation.call(call).expect(FRESH).into() }
-            }
-            Step::Checkpoint => Self::Checkpoint,
-            Step::Abort(Abort::Attempt(attempt)) => Self::AbortAttempt { attempt: attempt.0 },
-            Step::Abort(Abort::Call(call)) => Self::AbortCall { call: call.0 },
-            Step::Wait(until_ms) => Self::Wait { until_ms },
-            Step::Done(_) => Self::Done { result: conversation.result().expect(FRESH).into() },
-            step => unreachable!("{step:?} has no counterpart in `FfiStep`"),
         }
     }
 }

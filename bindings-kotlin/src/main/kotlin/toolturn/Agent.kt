@@ -36,7 +36,7 @@ class Agent(
 
     /** An empty conversation, or one from the JSON of an existing history. */
     fun conversation(messages: String? = null): Conversation =
-        Conversation(core { Machine.ofAgent(setup, null, messages) })
+        Conversation(core { if (messages == null) Machine.empty(setup) else Machine.ofAgent(setup, null, messages) })
 
     /** A conversation from a snapshot that any language made, under this agent's policy. */
     fun restore(snapshot: ByteArray): Conversation = Conversation(core { Machine.ofAgent(setup, snapshot, null) })

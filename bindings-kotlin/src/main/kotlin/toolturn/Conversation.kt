@@ -1,6 +1,7 @@
 package toolturn
 
 import toolturn.ffi.FfiEvent
+import toolturn.ffi.FfiInput
 import toolturn.ffi.FfiStep
 import toolturn.ffi.Machine
 
@@ -10,8 +11,8 @@ import toolturn.ffi.Machine
  * The history is in native memory. [close] frees it at once, and otherwise garbage collection does.
  */
 class Conversation internal constructor(internal val machine: Machine) : AutoCloseable {
-    /** The run under way, which must look again after every change. */
-    @Volatile internal var runner: Mailbox? = null
+    /** That of the run under way, which must look again after every change. */
+    @Volatile internal var mailbox: Mailbox? = null
 
     /**
      * A conversation for a host that keeps its own loop, empty or from the JSON of existing [messages].
@@ -53,24 +54,25 @@ class Conversation internal constructor(internal val machine: Machine) : AutoClo
     fun say(text: String, interrupt: Boolean = false): Int = say(listOf(Text(text)), interrupt)
 
     /** Gives a call its result: a `String`, any serialisable value or a [ToolResult]. */
-    fun answer(call: Call, output: Any?): Unit = change { answer(call.handle.toUInt(), ToolResult.of(output).lower()) }
+    fun answer(call: Call, output: Any?): Unit =
+        accept(FfiInput.Answer(call.handle.toUInt(), ToolResult.of(output).lower()))
 
-    fun approve(call: Call): Unit = change { approve(call.handle.toUInt()) }
+    fun approve(call: Call): Unit = accept(FfiInput.Approve(call.handle.toUInt()))
 
     /** Refuses a call, and tells the model why. */
-    fun deny(call: Call, reason: String = ""): Unit = change { deny(call.handle.toUInt(), reason) }
+    fun deny(call: Call, reason: String = ""): Unit = accept(FfiInput.Deny(call.handle.toUInt(), reason))
 
     /** Stops the run now, keeping finished results. */
-    fun cancel(): Unit = change { cancel() }
+    fun cancel(): Unit = accept(FfiInput.Cancel)
 
     /** Changes the options that are not `null`, from the next request on. */
-    fun configure(changes: Options): Unit = change { configure(changes.toJson()) }
+    fun configure(changes: Options): Unit = accept(FfiInput.Configure(changes.toJson()))
 
     /** Keeps the latest [keep] user messages and what follows them. Returns whether anything went. */
     fun trim(keep: Int, summary: String? = null): Boolean = change { trim(keep.unsigned("keep"), summary) }
 
     /** Has the server summarise the history before the next request. Needs [Options.compaction]. */
-    fun compact(instructions: String = ""): Unit = change { compact(instructions) }
+    fun compact(instructions: String = ""): Unit = accept(FfiInput.Compact(instructions))
 
     /**
      * Removes the user message with this mark and all that follows it. Returns the calls in that part
@@ -80,12 +82,17 @@ class Conversation internal constructor(internal val machine: Machine) : AutoClo
         change { rewind(mark.toUInt()) }.map { Forgotten(it.id, it.name, it.input) }
 
     /** Gives the call with this id another result, as when the provider rejects the first. */
-    fun replaceResult(id: String, output: Any?): Unit = change { replaceResult(id, ToolResult.of(output).lower()) }
+    fun replaceResult(id: String, output: Any?): Unit =
+        accept(FfiInput.ReplaceResult(id, ToolResult.of(output).lower()))
 
     /** Counts spending from elsewhere against this run. */
-    fun charge(usage: Usage): Unit = change { charge(usage.lower()) }
+    fun charge(usage: Usage): Unit = accept(FfiInput.Charge(usage.lower()))
 
-    override fun close(): Unit = change { close() }
+    /** Frees the history. A run that is under way is cancelled. */
+    override fun close() {
+        mailbox?.post(FfiInput.Cancel)
+        machine.close()
+    }
 
     // The rest is for a host that keeps its own loop. An `Agent` needs none of it.
 
@@ -110,47 +117,49 @@ class Conversation internal constructor(internal val machine: Machine) : AutoClo
     fun takeEvents(): List<Event> = machine.takeEvents().map(FfiEvent::lift)
 
     fun begin(attempt: Int, status: Int, headers: Map<String, String>): Unit =
-        change { begin(attempt.toUInt(), status.toStatus(), headers.lower()) }
+        accept(FfiInput.Begin(attempt.toUInt(), status.toStatus(), headers.lower()))
 
     /** Takes a chunk of the response, and says whether the attempt wants more. */
     fun feed(attempt: Int, bytes: ByteArray): Boolean = change {
         (0 until maxOf(bytes.size, 1) step Scratch.SIZE).all { offset ->
             val length = minOf(bytes.size - offset, Scratch.SIZE)
-            feed(attempt.toUInt(), Scratch.filled { it.put(bytes, offset, length) })
+            feed(attempt.toUInt(), Scratch.empty().apply { buffer.put(bytes, offset, length) }.written())
         }
     }
 
     /** Takes the JSON of one event, from a client that has already done the framing. */
-    fun feedEvent(attempt: Int, json: String): Unit = change { feedEvent(attempt.toUInt(), json) }
+    fun feedEvent(attempt: Int, json: String): Unit = accept(FfiInput.FeedEvent(attempt.toUInt(), json))
 
-    fun end(attempt: Int): Unit = change { end(attempt.toUInt()) }
+    fun end(attempt: Int): Unit = accept(FfiInput.End(attempt.toUInt()))
 
     /** The request could not be sent, or the response broke off. */
-    fun fail(attempt: Int, reason: String): Unit = change { fail(attempt.toUInt(), reason) }
+    fun fail(attempt: Int, reason: String): Unit = accept(FfiInput.Fail(attempt.toUInt(), reason))
 
     /** Keeps a call from running until it is approved or denied. */
-    fun hold(call: Call): Unit = change { hold(call.handle.toUInt()) }
+    fun hold(call: Call): Unit = accept(FfiInput.Hold(call.handle.toUInt()))
 
     /** Says that a call's result will come later, from elsewhere. */
-    fun defer(call: Call): Unit = change { deferCall(call.handle.toUInt()) }
+    fun defer(call: Call): Unit = accept(FfiInput.DeferCall(call.handle.toUInt()))
 
     /** Says that a call has stopped with no result. */
-    fun aborted(call: Call): Unit = change { aborted(call.handle.toUInt()) }
+    fun aborted(call: Call): Unit = accept(FfiInput.Aborted(call.handle.toUInt()))
 
     /** Goes on after a stop, with a fresh allowance. */
-    fun resume(): Unit = change { resume() }
+    fun resume(): Unit = accept(FfiInput.Resume)
 
     /** Gives up on the calls that were running when the snapshot was taken. */
-    fun recover(): Unit = change { recover() }
+    fun recover(): Unit = accept(FfiInput.Recover)
 
-    fun setCheckpoints(on: Boolean): Unit = change { setCheckpoints(on) }
+    fun setCheckpoints(on: Boolean): Unit = accept(FfiInput.SetCheckpoints(on))
 
-    fun saved(): Unit = change { saved() }
+    fun saved(): Unit = accept(FfiInput.Saved)
 
     /** Seeds the jitter of the pauses between retries. */
-    fun seed(seed: Int): Unit = change { seed(seed.toUInt()) }
+    fun seed(seed: Int): Unit = accept(FfiInput.Seed(seed.toUInt()))
 
-    private inline fun <T> change(input: Machine.() -> T): T = core { machine.input() }.also { runner?.wake() }
+    private fun accept(input: FfiInput): Unit = change { accept(input) }
+
+    private inline fun <T> change(input: Machine.() -> T): T = core { machine.input() }.also { mailbox?.wake() }
 
     companion object {
         /** A conversation from a snapshot that any language made. */
@@ -158,5 +167,3 @@ class Conversation internal constructor(internal val machine: Machine) : AutoClo
             Conversation(core { Machine(options.toJson(), snapshot, null) })
     }
 }
-
-internal fun Int.toStatus(): UShort = coerceIn(0, UShort.MAX_VALUE.toInt()).toUShort()

@@ -22,8 +22,4 @@ internal inline fun <T> core(call: () -> T): T = try {
     throw ToolturnException(error.code, error.reason)
 }
 
-/** A count for the core, which takes no negative ones. */
-internal fun Int.unsigned(name: String): UInt =
-    if (this >= 0) toUInt() else throw ToolturnException("bad_option", "`$name` is out of range: $this")
-
 internal val Throwable.reason: String get() = message ?: javaClass.simpleName

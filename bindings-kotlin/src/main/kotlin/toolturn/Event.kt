@@ -6,7 +6,6 @@ import kotlinx.serialization.json.JsonObjectBuilder
 import kotlinx.serialization.json.JsonPrimitive
 import kotlinx.serialization.json.buildJsonObject
 import kotlinx.serialization.json.encodeToJsonElement
-import kotlinx.serialization.json.jsonObject
 import kotlinx.serialization.json.put
 import toolturn.ffi.FfiEvent
 import toolturn.ffi.FfiPathStep
@@ -55,9 +54,6 @@ sealed class Event(val type: String) {
     /** The last event of a run. */
     data class Done(val result: RunResult) : Event("done")
 
-    /** An event that has no class here. */
-    class Other(type: String, val json: JsonObject) : Event(type)
-
     /** The same JSON as in every other language, to forward to a browser, say. */
     fun toJson(): JsonObject = buildJsonObject {
         put("type", type)
@@ -99,7 +95,6 @@ private fun JsonObjectBuilder.putFields(event: Event) {
             put("usage", coreJson.encodeToJsonElement(event.usage))
         }
         is Event.Done -> put("result", event.result.toJson())
-        is Event.Other -> event.json.forEach { (key, value) -> put(key, value) }
     }
 }
 
@@ -121,7 +116,6 @@ internal fun FfiEvent.lift(): Event = when (this) {
     FfiEvent.Discard -> Event.Discard
     is FfiEvent.Retry -> Event.Retry(coreJson.decodeFromString(errorJson), retry.toInt(), delayMs.toLong())
     is FfiEvent.TurnEnd -> Event.TurnEnd(stopReason, Usage(usage))
-    is FfiEvent.Other -> Event.Other(kind, parse(json).jsonObject)
 }
 
 private fun FfiPathStep.lift(): JsonPrimitive = when (this) {

@@ -4,13 +4,15 @@ import kotlinx.coroutines.CancellationException
 import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.async
 import kotlinx.coroutines.coroutineScope
-import kotlinx.coroutines.flow.flow
+import kotlinx.coroutines.flow.Flow
+import kotlinx.coroutines.flow.channelFlow
 import okhttp3.Headers.Companion.toHeaders
 import okhttp3.MediaType
 import okhttp3.OkHttpClient
 import okhttp3.RequestBody
 import okio.BufferedSink
 import okio.BufferedSource
+import java.io.IOException
 import java.util.concurrent.TimeUnit
 
 /**
@@ -43,8 +45,7 @@ class OkHttpTransport(client: OkHttpClient = OkHttpClient()) : Transport {
                 throw error
             }
         val source = checkNotNull(response.body).source()
-        val body = flow { while (true) emit(call.blocking(source::nextChunk) ?: break) }
-        return Response(response.code, response.headers.toMap(), body) {
+        return Response(response.code, response.headers.toMap(), call.chunksOf(source)) {
             // Without the cancel, closing an unread body would wait for the rest of it.
             if (source.isOpen) call.cancel()
             response.close()
@@ -73,14 +74,24 @@ class OkHttpTransport(client: OkHttpClient = OkHttpClient()) : Transport {
 private val readers = Dispatchers.IO.limitedParallelism(Int.MAX_VALUE)
 
 /** Runs blocking I/O, which a cancelled coroutine ends by cancelling the call. */
-private suspend fun <T> okhttp3.Call.blocking(io: () -> T): T = coroutineScope {
+private suspend fun <T> okhttp3.Call.blocking(io: suspend () -> T): T = coroutineScope {
     try {
-        async(readers) { runCatching(io) }.await()
+        async(readers) { runCatching { io() } }.await()
     } catch (error: CancellationException) {
         this@blocking.cancel()
         throw error
     }
 }.getOrThrow()
+
+/** One thread reads the whole body, so a chunk wakes only the collector. */
+private fun okhttp3.Call.chunksOf(source: BufferedSource): Flow<ByteArray> = channelFlow {
+    try {
+        blocking { while (true) send(source.nextChunk() ?: break) }
+    } catch (error: IOException) {
+        // Unlike a throw, this comes after the chunks that are still in the channel.
+        close(error)
+    }
+}
 
 /** Whatever has arrived. At the end, closes the source, which hands its connection back to the pool. */
 private fun BufferedSource.nextChunk(): ByteArray? = if (exhausted()) null.also { close() } else buffer.readByteArray()

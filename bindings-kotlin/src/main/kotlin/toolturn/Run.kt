@@ -12,6 +12,7 @@ import kotlinx.coroutines.withContext
 import toolturn.ffi.FfiEvent
 import toolturn.ffi.FfiInput
 import toolturn.ffi.FfiStep
+import toolturn.ffi.Runner
 import java.util.concurrent.ConcurrentHashMap
 import kotlin.coroutines.CoroutineContext
 
@@ -28,7 +29,8 @@ internal class Run(
     /** No child of the caller, so that a tool which ignores its abort holds up nothing past the grace period. */
     private val scope = CoroutineScope(caller + SupervisorJob())
     private val machine = conversation.machine
-    private val mailbox = Mailbox(scope)
+    private val mailbox = Mailbox()
+    private val alarm = Alarm(mailbox::wake)
     private val attempts = ConcurrentHashMap<UInt, Job>()
 
     /** The tools and approval functions that have not returned. */
@@ -41,18 +43,18 @@ internal class Run(
     private var saveError: Throwable? = null
 
     suspend fun perform(prompt: List<Content>?): RunResult {
-        core { machine.startRun(agent.setup, prompt?.lower(), onEvent != null, checkpoint != null) }
-        conversation.runner = mailbox
+        val runner = core { machine.start(agent.setup, prompt?.lower(), onEvent != null, checkpoint != null) }
+        conversation.mailbox = mailbox
         val tie = parent?.signal?.invokeOnCompletion { mailbox.post(FfiInput.Cancel) }
         val result =
             try {
-                drive()
+                drive(runner)
             } catch (error: Throwable) {
-                leave()
+                leave(runner)
                 throw error
             } finally {
                 tie?.dispose()
-                release()
+                release(runner)
             }
         onEvent?.invoke(Event.Done(result))
         saveError?.let { throw it }
@@ -60,23 +62,24 @@ internal class Run(
     }
 
     /** The caller is cancelled, or its listener has thrown: stop the tools, keep their results, and save. */
-    private suspend fun leave() {
+    private suspend fun leave(runner: Runner) {
         isLeaving = true
         mailbox.post(FfiInput.Cancel)
-        withContext(NonCancellable) { drive() }
+        withContext(NonCancellable) { drive(runner) }
     }
 
-    private fun release() {
+    private fun release(runner: Runner) {
         calls.values.forEach { it.signal.cancel() }
         scope.cancel()
-        conversation.runner = null
-        machine.endRun()
+        alarm.cancel()
+        conversation.mailbox = null
+        runner.use(Runner::end)
     }
 
-    private suspend fun drive(): RunResult {
+    private suspend fun drive(runner: Runner): RunResult {
         while (true) {
             currentCoroutineContext().ensureActive()
-            if (steps.isEmpty()) advance().forEach { if (!isLeaving) onEvent?.invoke(it.lift()) }
+            if (steps.isEmpty()) advance(runner).forEach { if (!isLeaving) onEvent?.invoke(it.lift()) }
             while (steps.isNotEmpty()) {
                 when (val step = steps.removeFirst()) {
                     is FfiStep.Send -> if (!isLeaving) send(step)
@@ -93,12 +96,10 @@ internal class Run(
         }
     }
 
-    private fun advance(): List<FfiEvent> {
-        val inputs = ArrayList<FfiInput>()
-        val bytes = Scratch.filled { mailbox.take(inputs, it) }
-        val progress = machine.advance(agent.setup, inputs, bytes)
+    private fun advance(runner: Runner): List<FfiEvent> {
+        val progress = runner.advance(mailbox)
         progress.refusals.forEach { toolErrors[it.callId] = ToolturnException(it.code, it.reason) }
-        progress.waitMs?.let { mailbox.wakeWithin(it.saturated()) }
+        progress.waitMs?.let { alarm.set(it.saturated()) }
         steps += progress.steps
         return progress.events
     }
@@ -129,19 +130,20 @@ internal class Run(
         val handle = call.handle.toUInt()
         if (isLeaving) return mailbox.post(FfiInput.Aborted(handle))
         val run = agent.toolFor(call)?.run ?: { throw ToolError("The tool ${call.name} has no handler here.") }
-        val report = { error: Throwable -> FfiInput.Report(handle, ToolResult(error.reason, isError = true).lower()) }
+        val report = { error: Throwable -> FfiInput.Answer(handle, ToolResult(error.reason, isError = true).lower()) }
         spawn(call, ifAborted = FfiInput.Aborted(handle), ifFailed = report) {
             when (val output = run()) {
-                Deferred -> FfiInput.Deferred(handle)
-                else -> FfiInput.Report(handle, ToolResult.of(output).lower())
+                Deferred -> FfiInput.DeferCall(handle)
+                else -> FfiInput.Answer(handle, ToolResult.of(output).lower())
             }
         }
     }
 
     private fun review(call: Call) {
-        val held = FfiInput.Reviewed(call.handle.toUInt(), needsApproval = true)
+        val handle = call.handle.toUInt()
+        val held = FfiInput.Hold(handle)
         val isNeeded = agent.toolFor(call)?.needsApproval ?: { true }
-        spawn(call, ifAborted = held, ifFailed = { held }) { held.copy(needsApproval = isNeeded()) }
+        spawn(call, ifAborted = held, ifFailed = { held }) { if (isNeeded()) held else FfiInput.Approve(handle) }
     }
 
     private fun spawn(

@@ -1,43 +1,35 @@
 package toolturn
 
-import toolturn.ffi.FfiHeader
-import toolturn.ffi.Machine
-import toolturn.ffi.readRequest
+import com.sun.jna.Native
+import com.sun.jna.Pointer
+import toolturn.ffi.FfiConverter
 import java.nio.Buffer
 import java.nio.ByteBuffer
 
 /** A thread's native buffer, which the core reads and writes in place. Never suspend while using it. */
-internal object Scratch {
-    const val SIZE = 128 * 1024
+internal class Scratch private constructor() {
+    val buffer: ByteBuffer = ByteBuffer.allocateDirect(SIZE)
+    val address: ULong = Pointer.nativeValue(Native.getDirectBufferPointer(buffer)).toULong()
 
-    private val buffers =
-        object : ThreadLocal<ByteBuffer>() {
-            override fun initialValue(): ByteBuffer = ByteBuffer.allocateDirect(SIZE)
+    /** Appends a value, if it is sure to fit. */
+    fun <T> tryPut(converter: FfiConverter<T, *>, value: T): Boolean =
+        (converter.allocationSize(value) <= buffer.remaining().toULong()).also {
+            if (it) converter.write(value, buffer)
         }
 
     // `ByteBuffer`'s own `clear` and `flip` are missing from Java 8 and older Android.
-    fun empty(): ByteBuffer = buffers.get().also { (it as Buffer).clear() }
+    fun whole(): ByteBuffer = buffer.also { (it as Buffer).clear() }
 
-    inline fun filled(write: (ByteBuffer) -> Unit): ByteBuffer = empty().also(write).also { (it as Buffer).flip() }
-}
+    fun written(): ByteBuffer = buffer.also { (it as Buffer).flip() }
 
-/** A request's body, unless its attempt is over. */
-internal fun Machine.requestBody(attempt: UInt, length: UInt): ByteArray? {
-    val body = ByteArray(length.toInt())
-    var offset = 0
-    while (offset < body.size) {
-        val piece = Scratch.empty()
-        val copied = readRequest(this, attempt, offset.toUInt(), piece).toInt()
-        if (copied == 0) return null
-        piece.get(body, offset, copied)
-        offset += copied
+    companion object {
+        const val SIZE = 128 * 1024
+
+        private val ofThread =
+            object : ThreadLocal<Scratch>() {
+                override fun initialValue(): Scratch = Scratch()
+            }
+
+        fun empty(): Scratch = ofThread.get().apply { whole() }
     }
-    return body
 }
-
-internal fun Map<String, String>.lower(): List<FfiHeader> = map { (name, value) -> FfiHeader(name, value) }
-
-internal fun List<FfiHeader>.lift(): Map<String, String> =
-    groupingBy(FfiHeader::name).aggregate { _, earlier: String?, header, _ ->
-        listOfNotNull(earlier, header.value).joinToString(",")
-    }

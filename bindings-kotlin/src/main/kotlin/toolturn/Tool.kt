@@ -1,7 +1,5 @@
 package toolturn
 
-import kotlinx.coroutines.CompletableJob
-import kotlinx.coroutines.Job
 import kotlinx.serialization.DeserializationStrategy
 import kotlinx.serialization.KSerializer
 import kotlinx.serialization.json.JsonElement
@@ -126,30 +124,5 @@ class Tool internal constructor(
 
         /** A tool that the provider runs, such as web search. */
         fun server(definition: JsonObject): Tool = Tool(null, JsonObject(mapOf("server" to definition)), null, null)
-    }
-}
-
-/**
- * What a tool can know about its call. None of it is in a schema or a snapshot.
- *
- * @property context What was passed to `run(context = ...)`.
- */
-class ToolContext internal constructor(val call: Call, val context: Any?, internal val conversation: Conversation) {
-    internal val signal: CompletableJob = Job()
-
-    /** The call's id: the same after a restore, so a good idempotency key. */
-    val callId: String get() = call.id
-
-    /** Whether the call was aborted. Its coroutine is cancelled too, so most tools need not look. */
-    val isCancelled: Boolean get() = signal.isCancelled
-
-    internal fun <Input> decode(input: DeserializationStrategy<Input>): Input = try {
-        toolJson.decodeFromString(input, call.rawInput)
-    } catch (error: IllegalArgumentException) {
-        // Later lines advise the programmer, and repeat the input.
-        throw ToolError(
-            "The tool did not run, since it cannot read its input: ${error.reason.substringBefore('\n')}",
-            error,
-        )
     }
 }

@@ -155,10 +155,17 @@ class AgentTest {
     }
 
     @Test
+    fun `a result larger than the native buffer crosses whole`() = test {
+        val page = "é".repeat(Scratch.SIZE)
+        val (agent) = scripted("""[${calling("get")}, "Done."]""", lookupTool { page }.maxResultBytes(1 shl 20))
+        assertEquals(listOf(page), agent.run("Go").conversation.resultTexts)
+    }
+
+    @Test
     fun `a lone surrogate becomes the replacement character`() = test {
         val (agent, model) = scripted("""[${calling("get")}, "Done."]""", lookupTool { "b\uDC00" })
-        agent.run("a\uD83D")
-        assertContains(model.requests[1], "a\uFFFD")
+        agent.run("👋a\uD83D")
+        assertContains(model.requests[1], "👋a\uFFFD")
         assertContains(model.requests[1], "b\uFFFD")
     }
 

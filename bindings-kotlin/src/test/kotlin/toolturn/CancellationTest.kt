@@ -116,6 +116,16 @@ class CancellationTest {
     }
 
     @Test
+    fun `closing a conversation cancels its run`() = test {
+        val closer = lookupTool {
+            conversation.close()
+            awaitCancellation()
+        }
+        val (agent) = scripted("[${calling("get")}]", closer)
+        assertEquals(Stop.CANCELLED, assertFailsWith<Stopped> { agent.run("Go") }.result.stop)
+    }
+
+    @Test
     fun `close or garbage collection frees every native conversation`() = test {
         val (agent) = scripted("""{"stateless": true, "replies": [${calling("get")}, "Done."]}""", lookupTool())
         suspend fun collectAll() = eventually {
