@@ -11,6 +11,10 @@ case $(uname -s) in
     *) SHARED_LIBRARY=libtoolturn_ffi.so ;;
 esac
 
+# What makes the library of an Android release smaller, as cargo's last arguments. They need LLVM's linker.
+LEAN=(--no-default-features -- "-Clink-arg=-Wl,-O2,--icf=all,--no-eh-frame-hdr"
+    "-Clink-arg=-T$ROOT/bindings-swift/ffi/no-unwinding.ld")
+
 # build_host PROFILE: builds the static and the shared library for this machine. Each gets a folder
 # of its own, STATIC_DIR and SHARED_DIR, since a linker that sees both takes the shared one.
 build_host() {
@@ -22,9 +26,9 @@ build_host() {
     cp -p "$built/$SHARED_LIBRARY" "$SHARED_DIR/"
 }
 
-# build_for TARGET CRATE_TYPE PROFILE: builds the library for a device.
+# build_for TARGET CRATE_TYPE PROFILE [ARG...]: builds the library for a device.
 build_for() {
-    cargo_for "$1" rustc --locked -p toolturn-uniffi --profile "$3" --crate-type "$2"
+    cargo_for "$1" rustc --locked -p toolturn-uniffi --profile "$3" --crate-type "$2" "${@:4}"
 }
 
 # generate LANGUAGE FOLDER: writes the bindings. Their metadata is in symbols that only a debug
