@@ -22,6 +22,8 @@ mod values;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use toolturn::host::to_json;
+
 use error::{FfiError, Result};
 use machine::Machine;
 
@@ -32,8 +34,4 @@ const HAS_DEV_TOOLS: bool = cfg!(feature = "dev-tools");
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn to_json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).expect("the core's plain data always serialises")
 }
