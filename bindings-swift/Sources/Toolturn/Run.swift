@@ -19,7 +19,8 @@ final class Run {
     private var attempts: [UInt32: Task<Void, Never>] = [:]
     /// The tools and approval functions that have not returned.
     private let calls = Locked<[UInt32: CancelSignal]>([:])
-    private var saveError: (any Error)?
+    private var saving: Task<Void, Never>?
+    private let saveError = Locked<(any Error)?>(nil)
 
     init(agent: Agent, conversation: Conversation, hooks: Hooks) {
         (self.agent, self.conversation, self.hooks) = (agent, conversation, hooks)
@@ -43,7 +44,7 @@ final class Run {
         result.toolErrors = toolErrors.with { $0 }
         hooks.parent?.conversation.charge(result.usage)
         await hooks.onEvent?(.done(result))
-        if let saveError { throw saveError }
+        if let error = saveError.with({ $0 }) { throw error }
         if result.isReturned { return result }
         try Task.checkCancellation()
         throw ToolturnError.stopped(result)
@@ -65,7 +66,7 @@ final class Run {
                     send(attempt, to: url, headers: headers, length: length)
                 case .call(let call): start(Call(call))
                 case .review(let call): review(Call(call))
-                case .checkpoint: await save()
+                case .checkpoint: save()
                 case .abortAttempt(let attempt): attempts.removeValue(forKey: attempt)?.cancel()
                 case .abortCall(let call): calls.with { $0[call] }?.raise()
                 case .wait: break
@@ -77,6 +78,7 @@ final class Run {
     }
 
     private func release(_ runner: Runner) {
+        saving?.cancel()
         for attempt in attempts.values { attempt.cancel() }
         for signal in calls.with({ $0.values }) { signal.raise() }
         conversation.mailbox.with { $0 = nil }
@@ -151,15 +153,17 @@ final class Run {
         context.signal.onRaise { task.cancel() }
     }
 
-    private func save() async {
-        // In a task of its own, since a cancelled run has its last state to save too.
-        let saving = Task { [hooks, conversation] in try await hooks.checkpoint?(conversation) }
-        do {
-            try await saving.value
-            mailbox.post(.saved)
-        } catch {
-            saveError = error
-            mailbox.post(.saveFailed)
+    /// In a task of its own, so that a cancelled run saves too, and can give up on a store that
+    /// hangs.
+    private func save() {
+        saving = Task { [hooks, conversation, mailbox, saveError] in
+            do {
+                try await hooks.checkpoint?(conversation)
+                mailbox.post(.saved)
+            } catch {
+                if !Task.isCancelled { saveError.with { $0 = error } }
+                mailbox.post(.saveFailed)
+            }
         }
     }
 }

@@ -34,6 +34,17 @@ final class CancellationTests: XCTestCase {
         XCTAssertEqual(started.entries.count, 1)
     }
 
+    func testASaveThatHangsDoesNotHangACancelledRun() async throws {
+        let (agent, _) = try scripted([calling("get")], lookupTool(), options: [.abortGraceMs(10)])
+        let ended = Log<String>()
+        let hang: Agent.Checkpoint = {
+            $0.cancel()
+            ended.add(try await sleepUntilCancelled())
+        }
+        expect(try await stopped { try await agent.run("Go", checkpoint: hang) }.stop, .cancelled)
+        XCTAssertEqual(ended.entries, [])
+    }
+
     func testLeavingAStreamFreesTheConversationForTheNextRun() async throws {
         let (agent, _) = try scripted([calling("slow"), "Done."], slow)
         let conversation = try agent.conversation()

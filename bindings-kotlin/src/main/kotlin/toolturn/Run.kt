@@ -7,6 +7,7 @@ import kotlinx.coroutines.SupervisorJob
 import kotlinx.coroutines.cancel
 import kotlinx.coroutines.currentCoroutineContext
 import kotlinx.coroutines.ensureActive
+import kotlinx.coroutines.isActive
 import kotlinx.coroutines.launch
 import kotlinx.coroutines.withContext
 import toolturn.ffi.FfiEvent
@@ -40,7 +41,8 @@ internal class Run(
     /** Kept here so that none is lost when the listener throws. */
     private val steps = ArrayDeque<FfiStep>()
     private var isLeaving = false
-    private var saveError: Throwable? = null
+
+    @Volatile private var saveError: Throwable? = null
 
     suspend fun perform(prompt: List<Content>?): RunResult {
         val runner = core { machine.start(agent.setup, prompt?.lower(), onEvent != null, checkpoint != null) }
@@ -172,10 +174,12 @@ internal class Run(
         }
     }
 
-    /** A save is never cut short, and a cancelled run saves its last state too. */
-    private suspend fun save() {
-        val saved = withContext(NonCancellable) { runCatching { checkpoint?.invoke(conversation) } }
-        saveError = saved.exceptionOrNull()
-        mailbox.post(if (saved.isSuccess) FfiInput.Saved else FfiInput.SaveFailed)
+    /** In a coroutine of its own, so that a cancelled run saves too, and can give up on a store that hangs. */
+    private fun save() {
+        scope.launch {
+            val saved = runCatching { checkpoint?.invoke(conversation) }
+            if (isActive) saveError = saved.exceptionOrNull()
+            mailbox.post(if (saved.isSuccess) FfiInput.Saved else FfiInput.SaveFailed)
+        }
     }
 }

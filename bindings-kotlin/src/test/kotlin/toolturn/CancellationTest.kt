@@ -116,6 +116,16 @@ class CancellationTest {
     }
 
     @Test
+    fun `a save that hangs does not hang a cancelled run`() = test {
+        val (agent) = scripted("[${calling("get")}]", lookupTool(), options = Options(abortGraceMs = 10))
+        val hang: suspend (Conversation) -> Unit = {
+            it.cancel()
+            awaitCancellation()
+        }
+        assertEquals(Stop.CANCELLED, assertFailsWith<Stopped> { agent.run("Go", checkpoint = hang) }.result.stop)
+    }
+
+    @Test
     fun `closing a conversation cancels its run`() = test {
         val closer = lookupTool {
             conversation.close()
