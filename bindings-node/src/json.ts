@@ -17,14 +17,23 @@ const isLarge = (value: unknown): value is number =>
 
 const isContainer = (value: unknown): value is Container => typeof value === "object" && value !== null;
 
-function hasLarge(value: unknown): boolean {
-  return isContainer(value) ? Object.values(value).some(hasLarge) : isLarge(value);
+/** Whether `test` holds for the value or anything in it. Past `depth` levels, and so in a cycle, it does. */
+function holds(value: unknown, test: (value: unknown) => boolean, depth = 64): boolean {
+  if (test(value)) return true;
+  if (!isContainer(value)) return false;
+  if (depth === 0) return true;
+  if (Array.isArray(value)) {
+    for (const item of value) if (holds(item, test, depth - 1)) return true;
+  } else {
+    for (const key in value) if (holds(value[key], test, depth - 1)) return true;
+  }
+  return false;
 }
 
 /** With `forwardable`, `JSON.stringify` writes those integers as strings, where it would throw. */
 export function parse(text: string, forwardable = false): unknown {
   const value: unknown = JSON.parse(text);
-  if (!hasLarge(value)) return value;
+  if (!holds(value, isLarge)) return value;
   // Node 20 does not show a reviver the source, so a second reading has every number as its text.
   const quoted = text.replace(STRING_OR_NUMBER, (token) => (token.startsWith('"') ? token : `"${token}"`));
   return restoreDigits(value, JSON.parse(quoted), forwardable);
@@ -66,10 +75,16 @@ function decimal(literal: string): { digits: string; exponent: number } {
   return { digits: all.slice(0, length), exponent: Number(power) - fraction.length + all.length - length };
 }
 
+/** What a `toJSON` gives is not known beforehand, unless it is a date's. */
+const needsReplacer = (value: unknown) =>
+  isContainer(value)
+    ? value instanceof Map || value instanceof Set || ("toJSON" in value && !(value instanceof Date))
+    : typeof value === "bigint";
+
 /** `JSON.stringify`, which also writes a `bigint` as its digits, a `Map` as an object and a `Set` as a list. */
 export function stringify(value: unknown): string {
   let marker: string | undefined;
-  const text = JSON.stringify(value, function (this: Container, key, member: unknown): unknown {
+  function replacer(this: Container, key: string, member: unknown): unknown {
     const original = this[key];
     if (isContainer(original) && original["toJSON"] === withBigintsAsText) return original;
     if (member instanceof Map) return Object.fromEntries(member);
@@ -78,7 +93,9 @@ export function stringify(value: unknown): string {
     // No text can pose as a number, since none can know the marker.
     marker ??= crypto.getRandomValues(new Uint32Array(4)).join("x");
     return marker + member.toString();
-  }) as string | undefined;
+  }
+  // A replacer makes `JSON.stringify` several times slower.
+  const text = JSON.stringify(value, holds(value, needsReplacer) ? replacer : undefined) as string | undefined;
   if (text === undefined) throw new TypeError(`a value of type ${typeof value} cannot be written as JSON`);
   return marker === undefined ? text : text.replace(new RegExp(`"${marker}(-?\\d+)"`, "g"), "$1");
 }

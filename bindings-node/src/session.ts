@@ -12,6 +12,8 @@ const sessions = new FinalizationRegistry<number>((handle) => {
 
 /** Below this many bytes, the collector need not know what a conversation weighs. */
 const LIGHT = 16 << 10;
+/** From this many on, a snapshot costs more time than it is worth, and ballast soon brings the collector. */
+const HEAVY = 512 << 10;
 
 /**
  * Owns a conversation in Rust memory, which the garbage collector cannot see.
@@ -60,7 +62,10 @@ export class Session {
   }
 
   snapshot(): Uint8Array {
-    return new Uint8Array(typeof this.#state === "number" ? machine.snapshot(this.#state) : this.#state);
+    if (typeof this.#state !== "number") return new Uint8Array(this.#state);
+    // The addon gives a `Buffer`, and both builds must give the same.
+    const { buffer, byteOffset, length } = machine.snapshot(this.#state);
+    return new Uint8Array(buffer, byteOffset, length);
   }
 
   configure(changes: Partial<Options>): void {
@@ -78,7 +83,7 @@ export class Session {
 
   afterRun(hasAnswer: boolean): void {
     const { handle } = this;
-    if (hasAnswer && this.#mayRest) {
+    if (hasAnswer && this.#mayRest && machine.bytesUsed(handle) < HEAVY) {
       this.#state = machine.snapshot(handle);
       this.#ballast = undefined;
       sessions.unregister(this);

@@ -90,6 +90,7 @@ test("a returned value is text, whatever it looks like", async () => {
     ["lone \ud83d", "lone \ufffd"],
     [[{ type: "text", text: "hi" }], '[{"type":"text","text":"hi"}]'],
     [new Map([["a", new Set([1n, "2"])]]), '{"a":[1,"2"]}'],
+    [{ at: new Date(0), later: { toJSON: () => new Set([1n]) } }, '{"at":"1970-01-01T00:00:00.000Z","later":[1]}'],
   ];
   for (const [value, content] of results) assert.equal((await callOnce(simple("get", () => value))).content, content);
 });
