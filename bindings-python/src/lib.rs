@@ -3,6 +3,7 @@
 mod convert;
 mod events;
 mod history;
+mod json;
 mod machine;
 mod mcp;
 mod options;
@@ -12,6 +13,8 @@ mod testing;
 mod _native {
     #[pymodule_export]
     use crate::history::{check, lint, repair};
+    #[pymodule_export]
+    use crate::json::dump_plain;
     #[pymodule_export]
     use crate::machine::Machine;
     #[pymodule_export]

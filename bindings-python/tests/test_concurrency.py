@@ -139,6 +139,39 @@ def test_a_cancel_from_another_thread_does_not_wait_for_the_network(run, serve):
     assert run(agent, conversation=conversation).text == "Resumed."
 
 
+def test_a_listener_that_cancels_is_in_time_however_fast_the_reply_came(run):
+    agent, _ = scripted(["Secret."])
+    conversation = agent.conversation()
+    with pytest.raises(Stopped, match="cancelled"):
+        run(agent, "Go", conversation=conversation, on_event=lambda _: conversation.cancel())
+    assert "Secret" not in str(conversation.messages())
+
+
+def test_a_cancel_reaches_a_tool_while_a_save_is_under_way():
+    async def main():
+        stopped = asyncio.Event()
+
+        async def quick():
+            return "kept"
+
+        async def slow():
+            try:
+                await asyncio.sleep(2 * PATIENCE)
+            finally:
+                stopped.set()
+
+        async def save(conversation):
+            if len(conversation.pending) == 1:
+                conversation.cancel()
+                await asyncio.wait_for(stopped.wait(), PATIENCE)
+
+        agent, _ = scripted([calls("quick", "slow")], quick, slow)
+        await agent.arun("Go", checkpoint=save)
+
+    with pytest.raises(Stopped, match="cancelled"):
+        asyncio.run(main())
+
+
 def test_task_cancellation_keeps_results_and_leaves_no_task():
     async def main():
         waiting, cleaned = asyncio.Event(), []

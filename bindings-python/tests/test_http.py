@@ -1,4 +1,5 @@
 import asyncio
+import gzip
 import importlib
 import subprocess
 import sys
@@ -125,3 +126,27 @@ def test_nothing_heavy_is_imported_until_it_is_needed():
         toolturn.Agent(model="m", tools=[echo], transport=model).run("Hi")
         print(heavy & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_a_compressed_response_is_decoded(run):
+    model = ScriptedModel(["Hello."])
+
+    def respond(_, body):
+        status, headers, chunks, _ = model.respond(body)
+        return status, {**headers, "content-encoding": "gzip"}, gzip.compress(b"".join(chunks))
+
+    with loopback(respond) as url:
+        assert (
+            run(Agent(model="m", base_url=url, api_key=KEY, max_retries=0), "Hi").text == "Hello."
+        )
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+@pytest.mark.parametrize(
+    ("response", "complaint"),
+    [((200, {}, ["text"]), "must be bytes, not str"), (("200", {}, b""), "needs a status")],
+)
+def test_a_misshapen_response_is_the_callers_fault(run, is_shared, response, complaint):
+    agent = Agent(model="m", transport=lambda _: response)
+    with pytest.raises(OptionError, match=complaint):
+        run(agent, "Hi", conversation=agent.conversation() if is_shared else None)

@@ -260,3 +260,17 @@ def test_lint_takes_tools_functions_and_dicts():
     )
     found = {(item.tool, item.code) for item in advice}
     assert {("vague", "no_description"), ("b", "no_description"), ("c d", "invalid_name")} <= found
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"text": 'a "b"\\\n\x00\x7f\u2028é👍', "": [], "none": None, "flags": [True, False, {}]},
+        [0, -1, 2**63 - 1, 0.1, -0.0, 1e16, 1e-7],
+        [2**63, float("inf"), (1, 2), {1: 2}],
+        json.loads("[" * 100 + "]" * 100),
+    ],
+)
+def test_a_result_is_written_as_json_dumps_writes_it(value):
+    expected = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    assert ToolResult.of(value).content == expected

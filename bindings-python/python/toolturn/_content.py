@@ -116,7 +116,7 @@ class ToolResult(Record):
     @classmethod
     def of(cls, value: object) -> ToolResult:
         """The result for what a tool has returned. Anything but text and content becomes JSON."""
-        if isinstance(value, str | Content):
+        if isinstance(value, (str, Content)):
             return cls(value)
         if isinstance(value, ToolResult):
             return value
@@ -128,9 +128,10 @@ class ToolResult(Record):
 
     def _output(self) -> tuple[_Parts, str]:
         status = "error" if self.is_error else "running" if self.running else "ok"
-        if isinstance(self.content, Mapping):
-            return dump_value(self.content), status
-        return parts(self.content), status
+        content = self.content
+        if isinstance(content, str):
+            return content, status
+        return dump_value(content) if isinstance(content, Mapping) else parts(content), status
 
 
 class Deferred(Record):

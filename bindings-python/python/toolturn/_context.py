@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic
 
 from ._result import Call
@@ -36,7 +36,7 @@ class ToolContext(Generic[_T]):
         """The conversation, unless the tool runs apart from it."""
         self.cancelled = False
         """Whether the call should stop: the run was cancelled, or the call has timed out."""
-        self._callbacks: list[Callable[[], object]] = []
+        self._callbacks: dict[object, Callable[[], object]] = {}
 
     @property
     def call_id(self) -> str:
@@ -49,22 +49,18 @@ class ToolContext(Generic[_T]):
         while True:
             # Whoever pops a callback calls it, so threads need no lock.
             try:
-                callback = self._callbacks.pop()
-            except IndexError:
+                _, callback = self._callbacks.popitem()
+            except KeyError:
                 return
             callback()
 
-    def on_cancel(self, callback: Callable[[], object]) -> Callable[[], None]:
+    def on_cancel(self, callback: Callable[[], object]) -> Callable[[], object]:
         """Calls `callback` at the signal, on any thread. Returns a function that undoes this."""
-        self._callbacks.append(callback)
+        key = object()
+        self._callbacks[key] = callback
         if self.cancelled:
             self.cancel()
-
-        def undo() -> None:
-            with suppress(ValueError):
-                self._callbacks.remove(callback)
-
-        return undo
+        return partial(self._callbacks.pop, key, None)
 
     def wait(self, seconds: float | None = None) -> bool:
         """Sleeps, but wakes at the signal. Returns `cancelled`. For plain functions only."""

@@ -37,27 +37,16 @@ class Conversation:
 
     __slots__ = ("__weakref__", "_machine", "_origin", "_output", "_tools")
 
-    def __init__(
-        self,
-        *,
-        messages: Messages | None = None,
-        checkpoints: bool = False,
-        **options: Unpack[Options],
-    ) -> None:
-        """`messages` is a history to start from, after `repair`. `checkpoints` turns them on."""
+    def __init__(self, *, messages: Messages | None = None, **options: Unpack[Options]) -> None:
+        """`messages` is a history to start from, after `repair`."""
         prepared = Prepared(options, runs_tools=False)
         self._set_up(new_machine(Config(prepared.json), messages), prepared)
-        self._machine.set_checkpoints(checkpoints)
 
     @staticmethod
-    def restore(
-        snapshot: bytes, *, checkpoints: bool = False, **options: Unpack[Options]
-    ) -> Conversation:
+    def restore(snapshot: bytes, **options: Unpack[Options]) -> Conversation:
         """The conversation that a snapshot holds, under these options."""
         prepared = Prepared(options, runs_tools=False)
-        machine = Machine.restore(Config(prepared.json), snapshot)
-        machine.set_checkpoints(checkpoints)
-        return Conversation._of(machine, prepared)
+        return Conversation._of(Machine.restore(Config(prepared.json), snapshot), prepared)
 
     @classmethod
     def _of(cls, machine: Machine, options: Prepared) -> Conversation:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Generator
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from ._errors import OptionError
@@ -72,19 +73,42 @@ class SharedClients:
 
 
 def response_of(response: Any) -> Response:
-    return Response(response.status_code, response.headers, response.iter_bytes(), response.close)
+    def raw() -> Generator[bytes]:
+        yield from response.stream
+        response.close()
+
+    body = raw() if _is_raw(response) else response.iter_bytes()
+    return Response(response.status_code, response.headers, body, response.close)
 
 
 def aresponse_of(response: Any) -> Response:
-    return Response(response.status_code, response.headers, response.aiter_bytes(), response.aclose)
+    async def raw() -> AsyncGenerator[bytes]:
+        async for chunk in response.stream:
+            yield chunk
+        await response.aclose()
+
+    body = raw() if _is_raw(response) else response.aiter_bytes()
+    return Response(response.status_code, response.headers, body, response.aclose)
+
+
+def _is_raw(response: Any) -> bool:
+    """Whether the body can skip httpx's decoders, which take longer than the core does."""
+    return not response.is_stream_consumed and "content-encoding" not in response.headers
+
+
+@lru_cache(maxsize=64)
+def _parsed(url_class: Any, url: str) -> Any:
+    return url_class(url)
 
 
 def _post(client: Any, request: Request) -> Any:
     # A client's own read timeout, 5 s by default, is too short for a model that thinks.
     timeout = client.timeout.connect, request.timeout, request.timeout, client.timeout.pool
-    built = client.build_request(
-        "POST", request.url, headers=request.headers, content=request.body, timeout=timeout
-    )
+    url = _parsed(client.base_url.__class__, request.url)
+    built = client.build_request("POST", url, content=request.body, timeout=timeout)
+    # httpx takes twice as long to merge headers as to set them.
+    for name, value in request.headers.items():
+        built.headers[name] = value
     return client.send(built, stream=True, follow_redirects=False)
 
 
@@ -104,9 +128,9 @@ def _new(kind: str) -> Any:
 
 async def _client_of_loop() -> Any:
     """Connections belong to one event loop, so each loop has a client."""
-    from asyncio import get_running_loop
+    import asyncio
 
-    loop = get_running_loop()
+    loop = asyncio.get_running_loop()
     if loop not in _clients:
         for old in [old for old in list(_closers) if old.is_closed()]:
             _forget(old)

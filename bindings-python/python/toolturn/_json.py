@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ._errors import OptionError, ToolturnError
+from ._native import dump_plain
 
 
 def jsonable(value: object) -> Any:
@@ -46,7 +47,7 @@ _WIRE = _encoder(_sdk_object)
 def dump_wire(data: object, fault: type[ToolturnError] = OptionError) -> str:
     """Messages, blocks or options, which may hold an official SDK's objects."""
     try:
-        return _WIRE.encode(data)
+        return dump_plain(data) or _WIRE.encode(data)
     except (TypeError, ValueError, RecursionError) as error:
         raise fault(f"expected JSON data: {error}") from error
 
@@ -54,7 +55,7 @@ def dump_wire(data: object, fault: type[ToolturnError] = OptionError) -> str:
 def dump_value(value: object) -> str:
     """What a tool has returned."""
     try:
-        return _VALUES.encode(value)
+        return dump_plain(value) or _VALUES.encode(value)
     except TypeError:
         # `default` is not asked about keys, such as dates and enums.
         return _VALUES.encode(jsonable(value))

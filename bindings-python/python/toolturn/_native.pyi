@@ -14,6 +14,7 @@ __all__ = [
     "Machine",
     "Script",
     "check",
+    "dump_plain",
     "is_server_tool",
     "lint",
     "mcp_arguments",
@@ -36,6 +37,7 @@ _Kind: TypeAlias = Literal[
 
 VERSION: str
 
+def dump_plain(value: object) -> str | None: ...
 def check(json: str) -> str: ...
 def repair(json: str) -> str: ...
 def lint(json: str) -> str: ...

@@ -1,8 +1,8 @@
 """What a blocking run and an async one share: all but waiting.
 
 The core decides. A run polls it, starts what it asks for, and sleeps until something comes back.
-Tools report straight to the core, so a result is kept however the run ends. The parts of a response
-come through `inbox` instead, so that a listener sees each event before the next chunk counts.
+Tools and the reader of a response report straight to the core, so a result is kept however the run
+ends. Only a response's end waits its turn, so that a listener sees a reply before it counts.
 """
 
 from __future__ import annotations
@@ -28,14 +28,21 @@ if TYPE_CHECKING:
     from ._tools import Tool
     from .otel import RunTrace
 
-Part: TypeAlias = Response | bytes | BaseException | None
-"""The head of a response, a chunk of its body, why it broke off, or its end."""
+Ending: TypeAlias = Exception | None
+"""Why a response broke off, if it did."""
 
 READ_AHEAD = 64
 """How many chunks a reader may be ahead of the listener."""
 
+_LONGEST_SLEEP_MS = 500
+"""A reader may feed the core without waking the run, but only a poll starts timing a silence."""
+
 _TIMEOUT_MARGIN = 1.0
 """Seconds by which a transport's timeout follows the core's, which names the cause better."""
+
+
+def sleep_seconds(wait_ms: int | None) -> float:
+    return (_LONGEST_SLEEP_MS if wait_ms is None else min(wait_ms, _LONGEST_SLEEP_MS)) / 1000
 
 
 class Run:
@@ -70,7 +77,8 @@ class Run:
             self.on_event = self.trace.listener(on_event)
         self.is_shared = bool(conversation or parent or checkpoint)
         """Whether someone else has a hold on the conversation, and so may cancel it."""
-        self.inbox: deque[tuple[int, Part]] = deque()
+        self.listens = streams or self.on_event is not None
+        self.endings: deque[tuple[int, Ending]] = deque()
         self.unsent: Send | None = None
         """A request goes out at the `wait` that follows it, which says how long it may take."""
         self.running: dict[int, ToolContext] = {}
@@ -80,7 +88,7 @@ class Run:
         self._result: Result | None = None
         self._complaint: str | None = None
         self._cause: BaseException | None = None
-        self._leave_parent: Callable[[], None] | None = None
+        self._leave_parent: Callable[[], object] | None = None
 
     def wake(self, *, cancelled: bool = False, interrupted: bool = False) -> None:
         """Has the run poll again. Safe from any thread."""
@@ -93,6 +101,16 @@ class Run:
     def review(self, context: ToolContext) -> None:
         """Asks the tool's approval function, and passes its verdict to `decide`."""
         raise NotImplementedError
+
+    def advance(self) -> tuple[str, Any, Sequence[Event] | None]:
+        """The next step's kind and data, and the events that come with it."""
+        if self.fatal:
+            raise self.fatal
+        while self.endings:
+            if self.listens and (events := self.machine.take_events()):
+                return "events", None, events
+            self.end(*self.endings.popleft())
+        return self.machine.advance()
 
     def obey(self, kind: str, data: Any) -> None:
         """Takes the steps that need no waiting."""
@@ -109,7 +127,7 @@ class Run:
     def start(self) -> None:
         agent, conversation = self.agent, self.conversation
         prompt = None if self.prompt is None else parts(self.prompt)
-        listens, saves = self.streams or self.on_event is not None, self.checkpoint is not None
+        listens, saves = self.listens, self.checkpoint is not None
         with self.trace.starting(prompt) if self.trace else nullcontext():
             self.machine.start_run(self, agent._config, agent._reach(), prompt, listens, saves)
         if conversation._origin is not agent._options:
@@ -170,22 +188,19 @@ class Run:
             self.trace.start_request()
         return step, wait_ms / 1000 + _TIMEOUT_MARGIN
 
-    def take(self, attempt: int, part: Part) -> tuple[bool, Sequence[Event] | None]:
-        """Hands the core a part of a response. Returns whether it wants more, and the events."""
-        if isinstance(part, bytes | bytearray):
-            return self.machine.receive(attempt, part)
-        if isinstance(part, Response):
-            self.machine.begin(attempt, part.status, header_list(part.headers))
-            return True, None
-        if part is None:
+    def begin(self, attempt: int, response: Response) -> None:
+        try:
+            self.machine.begin(attempt, response.status, header_list(response.headers))
+        except (TypeError, OverflowError) as error:
+            raise OptionError(f"a response needs a status and headers of text: {error}") from error
+
+    def end(self, attempt: int, error: Ending) -> None:
+        if error is None:
             self.machine.end(attempt)
-        elif not isinstance(part, BaseException):
-            raise OptionError(f"a response's body must be bytes, not {type(part).__name__}")
-        elif isinstance(part, OptionError) or not isinstance(part, Exception):
-            raise part
+        elif isinstance(error, OptionError):
+            raise error
         else:
-            self.machine.fail(attempt, describe(part))
-        return False, None
+            self.machine.fail(attempt, describe(error))
 
     # Tools
 
@@ -210,16 +225,16 @@ class Run:
 
     def report(self, context: ToolContext, result: ToolResult | Deferred | None) -> None:
         """Takes a tool's result, from any thread. `None` says that it stopped without one."""
-        handle, error = context.call.handle, None
-        if isinstance(result, ToolResult) and result.exception:
-            error = result.exception
-            # A tool that raises once it has been told to stop has stopped, not failed.
-            result = None if context.cancelled else result
-        if isinstance(result, ToolResult):
+        handle = context.call.handle
+        error = result.exception if isinstance(result, ToolResult) else None
+        # A tool that raises once it has been told to stop has stopped, not failed.
+        if isinstance(result, ToolResult) and not (error and context.cancelled):
             error = self._answer(handle, result) or error
         else:
             with suppress(StateError):
-                (self.machine.aborted if result is None else self.machine.defer)(handle)
+                (self.machine.defer if isinstance(result, Deferred) else self.machine.aborted)(
+                    handle
+                )
         if error:
             self.exceptions[context.call_id] = error
         self.running.pop(handle, None)

@@ -5,16 +5,17 @@ from __future__ import annotations
 import asyncio
 import threading
 import weakref
-from collections.abc import AsyncGenerator, AsyncIterable, Coroutine
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine
 from typing import TYPE_CHECKING, Any
 
-from ._run import READ_AHEAD, Part, Run
-from ._run_sync import chunks_of
+from ._run import READ_AHEAD, Ending, Run, sleep_seconds
 from ._steps import Send
 from ._threads import aresolve, call_soon, in_thread
+from ._transport import as_chunk, chunks_of
 
 if TYPE_CHECKING:
     from ._context import ToolContext
+    from ._conversation import Conversation
     from ._events import Event
     from ._transport import Response
 
@@ -30,6 +31,7 @@ class AsyncRun(Run):
         super().__init__(*arguments, **options)
         self._is_woken = False
         self._sleep: asyncio.Future[None] | None = None
+        self._timer: asyncio.TimerHandle | None = None
         self._drained: asyncio.Future[None] | None = None
         self._reader: asyncio.Task[None] | None = None
         self._helpers: list[asyncio.Task[None]] = []
@@ -43,7 +45,8 @@ class AsyncRun(Run):
 
     def _wake(self) -> None:
         self._is_woken = True
-        _settle(self._sleep)
+        if (sleep := self._sleep) and not sleep.done():
+            sleep.set_result(None)
 
     def stream(self) -> AsyncGenerator[Event]:
         """`events`, for a caller who may drop it."""
@@ -56,22 +59,16 @@ class AsyncRun(Run):
         """Does the run, and yields its events if it is a stream."""
         on_event, streams = self.on_event, self.streams
         self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
-        kind, unread = "", 0
+        kind = ""
         try:
             self.start()
             while kind != "done":
-                if self.fatal:
-                    raise self.fatal
-                if unread:
-                    unread -= 1
-                    kind, events = "part", self.take(*self.inbox.popleft())[1]
-                else:
-                    self._is_woken = False
-                    kind, data, events = self.machine.advance()
-                    if kind == "done":
-                        events = [*(events or ()), self.finish(data)]
-                    elif kind == "call":
-                        self._call(self.context_for(data))
+                self._is_woken = False
+                kind, data, events = self.advance()
+                if kind == "done":
+                    events = [*(events or ()), self.finish(data)]
+                elif kind == "call":
+                    self._call(self.context_for(data))
                 for event in events or ():
                     if on_event and (returned := on_event(event)) is not None:
                         await aresolve(returned)
@@ -80,34 +77,51 @@ class AsyncRun(Run):
                 if kind == "wait":
                     if self.unsent:
                         self._reader = self._spawn(self._read(*self.take_unsent(data)))
-                    await self._wait(data)
-                    # No more than is there now, so that a fast stream cannot hide a deadline.
-                    unread = len(self.inbox)
+                    if not self._is_woken:
+                        await self._sleep_for(sleep_seconds(data))
                 elif kind == "checkpoint" and self.checkpoint:
-                    await aresolve(self.checkpoint(self.conversation))
-                    self.machine.saved()
-                elif kind != "part":
+                    self._spawn(self._save(self.checkpoint))
+                elif kind != "call":
                     self.obey(kind, data)
         finally:
             await self._wind_up()
         if streams:
             self.outcome()
 
-    async def _wait(self, wait_ms: int | None) -> None:
-        if self.inbox or self._is_woken:
-            return
-        _settle(self._drained)
+    def _sleep_for(self, seconds: float) -> asyncio.Future[None]:
+        if (drained := self._drained) and not drained.done():
+            drained.set_result(None)
+        # A timer that is due too early is left alone: the poll that it brings sets the next.
+        due = self._loop.time() + seconds
+        if self._timer is None or self._timer.when() > due:
+            self._stop_timer()
+            self._timer = self._loop.call_at(due, self._ring)
         self._sleep = self._loop.create_future()
-        timer = None if wait_ms is None else self._loop.call_later(wait_ms / 1000, self._wake)
+        return self._sleep
+
+    def _ring(self) -> None:
+        self._timer = None
+        self._wake()
+
+    def _stop_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+
+    async def _save(self, checkpoint: Callable[[Conversation], object]) -> None:
+        """A task of its own, so that the run can act on a cancel meanwhile."""
         try:
-            await self._sleep
-        finally:
-            if timer:
-                timer.cancel()
+            await aresolve(checkpoint(self.conversation))
+            if self.machine.runner() is self:
+                self.machine.saved()
+        except BaseException as error:
+            self.fatal = error
+        self._wake()
 
     async def _wind_up(self) -> None:
         """Waits for what can be cancelled to stop, but no longer than the grace period."""
         self.abandon()
+        self._stop_timer()
         for task in self._helpers:
             task.cancel()
         if tasks := [task for task in (*self._helpers, *self._calls.values()) if not task.done()]:
@@ -115,35 +129,42 @@ class AsyncRun(Run):
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = self._loop.create_task(work)
-        self._helpers = [task, *(other for other in self._helpers if not other.done())]
+        self._helpers = [other for other in self._helpers if not other.done()]
+        self._helpers.append(task)
         return task
 
     # Responses
 
     async def _read(self, step: Send, timeout: float | None) -> None:
-        attempt, inbox = step.attempt, self.inbox
-        last: Part = None
+        attempt, feed = step.attempt, self.machine.feed
+        is_watched = self.listens or self.machine.has_timers()
+        ending: Ending = None
         try:
             response = await self.doer.asend(step, timeout)
-            chunks = _chunks(response)
+            chunks, count = _chunks(response), 0
             try:
-                inbox.append((attempt, response))
-                self._wake()
+                self.begin(attempt, response)
+                if is_watched:
+                    self._wake()
                 async for chunk in chunks:
-                    inbox.append((attempt, chunk))
-                    if not self._is_woken:
+                    if not feed(attempt, chunk if type(chunk) is bytes else as_chunk(chunk)):
                         self._wake()
-                    if len(inbox) >= READ_AHEAD:
+                        return
+                    count += 1
+                    if count % READ_AHEAD == 0:
                         self._drained = self._loop.create_future()
+                        self._wake()
                         await self._drained
+                    elif is_watched and not self._is_woken:
+                        self._wake()
             finally:
                 if aclose := getattr(chunks, "aclose", None):
                     await aclose()
                 if response.close:
                     await aresolve(response.close())
         except Exception as error:
-            last = error
-        inbox.append((attempt, last))
+            ending = error
+        self.endings.append((attempt, ending))
         self._wake()
 
     def stop_reader(self) -> None:
@@ -180,11 +201,6 @@ class AsyncRun(Run):
         self._calls.pop(context, None)
         _on_threads.pop(context, None)
         self.conversation._wake()
-
-
-def _settle(future: asyncio.Future[None] | None) -> None:
-    if future is not None and not future.done():
-        future.set_result(None)
 
 
 def _chunks(response: Response) -> AsyncIterable[bytes]:

@@ -2,80 +2,50 @@
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
-from ._errors import OptionError
-from ._run import READ_AHEAD, Part, Run
+from ._run import READ_AHEAD, Run, sleep_seconds
 from ._steps import Send
 from ._threads import resolve, start_thread
+from ._transport import as_chunk, chunks_of
 
 if TYPE_CHECKING:
-    from ._agent import Agent
     from ._context import ToolContext
     from ._events import Event
-    from ._transport import Response
-    from .otel import RunTrace
-
-
-def exchange(agent: Agent | RunTrace, step: Send, timeout: float | None) -> Generator[Part]:
-    """The parts of the response to one request."""
-    try:
-        response = agent.send(step, timeout)
-        try:
-            yield response
-            yield from chunks_of(response)
-        finally:
-            if response.close:
-                response.close()
-    except Exception as error:
-        yield error
-    else:
-        yield None
-
-
-def chunks_of(response: Response) -> Iterable[bytes]:
-    body = response.body
-    if isinstance(body, bytes | bytearray | str):
-        return (body,)
-    if not isinstance(body, Iterable):
-        raise OptionError("a response's body must be bytes, or chunks; async ones need `arun`")
-    return body
 
 
 class _Reader:
     """Reads a response on a thread, so that a cancel need not wait for the network."""
 
-    def __init__(self, run: SyncRun, attempt: int, parts: Generator[Part]) -> None:
-        self._is_wanted = True
-        self._drained = threading.Event()
-        start_thread(self._read, run, attempt, parts)
+    def __init__(self, run: SyncRun, attempt: int, chunks: Generator[bytes]) -> None:
+        self.is_paused = False
+        self._permits: SimpleQueue[None] = SimpleQueue()
+        start_thread(self._read, run, attempt, chunks, run.listens or run.machine.has_timers())
 
-    def _read(self, run: SyncRun, attempt: int, parts: Generator[Part]) -> None:
+    def _read(self, run: SyncRun, attempt: int, chunks: Generator[bytes], is_watched: bool) -> None:
+        feed = run.machine.feed
         try:
-            with closing(parts):
-                for part in parts:
-                    run.inbox.append((attempt, part))
+            with closing(chunks):
+                for count, chunk in enumerate(chunks, 1):
+                    if not feed(attempt, chunk if type(chunk) is bytes else as_chunk(chunk)):
+                        break
+                    if not is_watched:
+                        continue
+                    self.is_paused = pauses = count % READ_AHEAD == 0
                     run.wake()
-                    if len(run.inbox) >= READ_AHEAD:
-                        self._drained.clear()
-                        if run.inbox and self._is_wanted:
-                            self._drained.wait()
-                    if not self._is_wanted:
-                        return
+                    if pauses:
+                        self._permits.get()
         except BaseException as error:
-            run.inbox.append((attempt, error))
-            run.wake()
+            run.fatal = error
+        run.wake()
 
     def go_on(self) -> None:
-        self._drained.set()
-
-    def stop(self) -> None:
-        self._is_wanted = False
-        self._drained.set()
+        """Ends a pause. Once the attempt is over, the next chunk is the last that is read."""
+        self.is_paused = False
+        self._permits.put(None)
 
 
 class SyncRun(Run):
@@ -120,10 +90,8 @@ class SyncRun(Run):
 
     def _batches(self) -> Generator[Sequence[Event]]:
         while True:
-            if self.fatal:
-                raise self.fatal
             self._is_cancelled = False
-            kind, data, events = self.machine.advance()
+            kind, data, events = self.advance()
             if kind == "done":
                 yield [*(events or ()), self.finish(data)]
                 return
@@ -132,8 +100,10 @@ class SyncRun(Run):
                 continue
             if events:
                 yield events
-            if kind == "wait":
-                yield from self._send(*self.take_unsent(data)) if self.unsent else self._wait(data)
+            if kind == "wait" and self.unsent:
+                yield from self._send(*self.take_unsent(data))
+            elif kind == "wait":
+                self._wait(data)
             elif kind == "checkpoint" and self.checkpoint:
                 resolve(self.checkpoint(self.conversation))
                 self.machine.saved()
@@ -141,35 +111,46 @@ class SyncRun(Run):
                 self.obey(kind, data)
 
     def _send(self, step: Send, timeout: float | None) -> Generator[Sequence[Event]]:
-        attempt, parts = step.attempt, exchange(self.doer, step, timeout)
+        attempt, chunks = step.attempt, self._exchange(step, timeout)
         if self.is_shared or self.running or self.machine.has_timers():
-            self._reader = _Reader(self, attempt, parts)
+            self._reader = _Reader(self, attempt, chunks)
             return
-        take, receive = self.take, self.machine.receive
-        with closing(parts):
-            for part in parts:
-                wants_more, events = (
-                    receive(attempt, part) if type(part) is bytes else take(attempt, part)
+        receive = self.machine.receive
+        with closing(chunks):
+            for chunk in chunks:
+                wants_more, events = receive(
+                    attempt, chunk if type(chunk) is bytes else as_chunk(chunk)
                 )
                 if events:
                     yield events
                 if not wants_more:
                     return
 
-    def _wait(self, wait_ms: int | None) -> Generator[Sequence[Event]]:
-        if not self.inbox:
-            with suppress(Empty):
-                self._wakes.get(timeout=None if wait_ms is None else wait_ms / 1000)
-        # No more than is there now, so that a fast stream cannot keep a deadline from being seen.
-        for _ in range(len(self.inbox)):
-            if events := self.take(*self.inbox.popleft())[1]:
-                yield events
-        if self._reader:
+    def _exchange(self, step: Send, timeout: float | None) -> Generator[bytes]:
+        """The chunks of the response to one request. An empty one stands for its head."""
+        try:
+            response = self.doer.send(step, timeout)
+            try:
+                self.begin(step.attempt, response)
+                yield b""
+                yield from chunks_of(response)
+            finally:
+                if response.close:
+                    response.close()
+        except Exception as error:
+            self.endings.append((step.attempt, error))
+        else:
+            self.endings.append((step.attempt, None))
+
+    def _wait(self, wait_ms: int | None) -> None:
+        if self._reader and self._reader.is_paused:
             self._reader.go_on()
+        with suppress(Empty):
+            self._wakes.get(timeout=sleep_seconds(wait_ms))
 
     def stop_reader(self) -> None:
         if self._reader:
-            self._reader.stop()
+            self._reader.go_on()
             self._reader = None
 
     def review(self, context: ToolContext) -> None:

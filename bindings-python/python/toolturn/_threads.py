@@ -59,9 +59,9 @@ def call_soon(loop: AbstractEventLoop, callback: Callable[..., object], *argumen
 
 async def in_thread(function: Callable[..., _T], *arguments: object) -> _T:
     """Awaits a blocking function. A cancel stops the waiting, but not the function."""
-    from asyncio import get_running_loop
+    import asyncio
 
-    loop = get_running_loop()
+    loop = asyncio.get_running_loop()
     future = loop.create_future()
 
     def settle(value: object, error: BaseException | None) -> None:
@@ -84,9 +84,9 @@ async def in_thread(function: Callable[..., _T], *arguments: object) -> _T:
 
 async def until_cancelled(awaitable: Awaitable[_T], context: ToolContext) -> _T:
     """Awaits, and turns the context's signal into a cancel of the current task."""
-    from asyncio import current_task
+    import asyncio
 
-    task, is_waiting = current_task(), True
+    task, is_waiting = asyncio.current_task(), True
     assert task is not None
     undo = context.on_cancel(
         lambda: call_soon(task.get_loop(), lambda: is_waiting and task.cancel())

@@ -44,6 +44,21 @@ Transport: TypeAlias = Callable[[Request], _Returned | Awaitable[_Returned]]
 """An object may also have an async method `asend`, for `arun`, and a default `platform`."""
 
 
+def chunks_of(response: Response) -> Iterable[bytes]:
+    body = response.body
+    if isinstance(body, bytes | bytearray | str):
+        return (body,)
+    if not isinstance(body, Iterable):
+        raise OptionError("a response's body must be bytes, or chunks; async ones need `arun`")
+    return body
+
+
+def as_chunk(chunk: object) -> bytes:
+    if not isinstance(chunk, bytes | bytearray):
+        raise OptionError(f"a response's body must be bytes, not {type(chunk).__name__}")
+    return bytes(chunk)
+
+
 def as_response(returned: object) -> Response:
     if isinstance(returned, Response):
         return returned

@@ -26,6 +26,10 @@ class _Untitled(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
+    def encode_default(self, dft: Any) -> Any:
+        """pydantic would build a whole validator even for a default that is JSON already."""
+        return dft if type(dft) in (str, int, bool, type(None)) else super().encode_default(dft)
+
 
 class Typed:
     """A type's JSON Schema, and its parser."""
