@@ -65,13 +65,13 @@ def test_events_are_plain_data_and_end_with_done(run):
 
 def test_input_can_be_followed_as_it_grows(run):
     write = Tool("write", "", {"type": "object"}, lambda input: None)
-    agent, _ = scripted([calls("write", lines=["é\n" * 50]), "Done."], write)
+    agent, _ = scripted([calls("write", lines=["é\n" * 2500]), "Done."], write)
     events = []
     run(agent, "Hi", on_event=events.append)
     pieces = [event for event in events if event.type == "call_input"]
     assert len(pieces) > 5
     assert {piece.path for piece in pieces} == {("lines", 0)}
-    assert "".join(piece.text for piece in pieces) == "é\n" * 50
+    assert "".join(piece.text for piece in pieces) == "é\n" * 2500
 
 
 def test_an_exception_is_an_error_result_and_the_host_can_reach_it(run):

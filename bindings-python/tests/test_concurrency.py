@@ -172,6 +172,19 @@ def test_a_cancel_reaches_a_tool_while_a_save_is_under_way():
         asyncio.run(main())
 
 
+def test_a_cancel_gives_up_on_a_save_that_hangs():
+    ran = []
+
+    async def save(conversation):
+        threading.Thread(target=conversation.cancel).start()
+        await asyncio.Event().wait()
+
+    agent, _ = scripted([calls("pay")], tool(lambda: ran.append(1), name="pay"), abort_grace_ms=10)
+    with pytest.raises(Stopped, match="cancelled"):
+        asyncio.run(asyncio.wait_for(agent.arun("Go", checkpoint=save), PATIENCE))
+    assert not ran
+
+
 def test_task_cancellation_keeps_results_and_leaves_no_task():
     async def main():
         waiting, cleaned = asyncio.Event(), []
