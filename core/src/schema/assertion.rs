@@ -51,8 +51,8 @@ impl<'a> Walk<'a, '_> {
     }
 
     fn has_type(&mut self, name: Value, at: usize) -> Verdict {
-        match TYPES.iter().find(|(known, _)| same_text(name.text(), Str::escaped(known.as_bytes())))
-        {
+        let spelt = TYPES.iter().find(|(known, _)| known.as_bytes() == name.text().raw());
+        match spelt.or_else(|| TYPES.iter().find(|(known, _)| name.is(known))) {
             None => self.unchecked().map(|()| true),
             Some(&(_, kind)) if kind != self.kind(at) => Ok(false),
             Some(("integer", _)) => {

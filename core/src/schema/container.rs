@@ -3,10 +3,11 @@
 use super::Mismatch;
 use super::assertion::same_text;
 use super::decimal::Decimal;
+use super::memo::{Memo, inside};
 use super::vocabulary::Keyword;
 use super::walk::{Fault, Outcome, Rule, Walk, value_at};
 use crate::json::scan::skip_space;
-use crate::json::{Items, Kind, Members, Str, Value};
+use crate::json::{Items, Kind, Str, Value};
 
 /// What one schema object says about a container; `null` where it says nothing.
 pub(super) struct Shape<'a> {
@@ -90,7 +91,7 @@ impl<'a> Walk<'a, '_> {
 
     #[inline(never)]
     fn object(&mut self, shape: &Shape<'a>, start: usize) -> Outcome {
-        let mut properties = shape.listed.members();
+        let mut properties = inside(shape.listed);
         // Required names mostly come in the order listed, and are ticked off as they do.
         let mut required = shape.required.items();
         let mut awaited = required.next();
@@ -100,7 +101,7 @@ impl<'a> Walk<'a, '_> {
             if awaited.is_some_and(|name| same_text(name.text(), key)) {
                 awaited = required.next();
             }
-            let schema = match find_property(shape.listed, &mut properties, key) {
+            let schema = match find_property(&mut self.properties, shape.listed, &mut properties, key) {
                 Some(schema) => schema,
                 None => self.additional(shape, at)?,
             };
@@ -219,11 +220,13 @@ impl<'a> Walk<'a, '_> {
 
 /// Searches on from the last hit, so that keys in the schema's order cost one pass in all.
 #[inline(never)]
-fn find_property<'a>(all: Value<'a>, cursor: &mut Members<'a>, key: Str) -> Option<Value<'a>> {
-    for mut members in [cursor.clone(), all.members()] {
-        if let Some((_, schema)) = members.find(|&(name, _)| same_text(name, key)) {
-            *cursor = members;
-            return Some(schema);
+fn find_property<'a>(memo: &mut Memo<'a>, all: Value<'a>, cursor: &mut &'a [u8], key: Str) -> Option<Value<'a>> {
+    for mut rest in [*cursor, inside(all)] {
+        while let Some(member) = memo.next(&mut rest) {
+            if same_text(member.key, key) {
+                *cursor = rest;
+                return Some(member.value);
+            }
         }
     }
     None

@@ -22,6 +22,7 @@ mod budget;
 mod container;
 pub(crate) mod decimal;
 mod diagnosis;
+mod memo;
 mod message;
 pub(crate) mod vocabulary;
 mod walk;

@@ -8,6 +8,7 @@ use super::Mismatch;
 use super::assertion::member_named;
 use super::budget::Budget;
 use super::container::Shape;
+use super::memo::{Member, Memo, inside};
 use super::vocabulary::{Keyword, opens_scope, resolve};
 use crate::json::{Items, Kind, Str, Value};
 
@@ -69,6 +70,8 @@ pub(super) struct Walk<'a, 'o> {
     /// Recent references and their targets.
     targets: [(&'a [u8], Value<'a>); 8],
     oldest_target: usize,
+    keywords: Memo<'a>,
+    pub properties: Memo<'a>,
 }
 
 /// The keywords that wait until their whole schema object has been read.
@@ -96,6 +99,8 @@ impl<'a, 'o> Walk<'a, 'o> {
             definitions: (Str::default(), Value::NULL),
             targets: [(&[], Value::NULL); 8],
             oldest_target: 0,
+            keywords: Memo::new(true),
+ properties: Memo::new(false),
         }
     }
 
@@ -149,8 +154,9 @@ impl<'a, 'o> Walk<'a, 'o> {
             return self.unchecked();
         }
         let is_root = schema.bytes().len() == self.root.bytes().len();
-        for (key, argument) in schema.members() {
-            match Keyword::of(key) {
+        let mut rest = inside(schema);
+        while let Some(Member { key, keyword, value: argument }) = self.keywords.next(&mut rest) {
+            match keyword {
                 Keyword::Other => {}
                 keyword if !keyword.takes(argument) => {
                     self.unsure = true;
