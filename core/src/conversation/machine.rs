@@ -65,26 +65,6 @@ pub(crate) enum Claim {
     Over,
 }
 
-#[derive(Debug, Default)]
-pub(super) struct Checkpoints {
-    are_on: bool,
-    /// Whether something has happened that a crash must not undo.
-    pub is_due: bool,
-    pub is_saving: bool,
-    patience: Patience,
-}
-
-/// How long a save may take.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Patience {
-    #[default]
-    Unlimited,
-    /// The run was cancelled or is past its deadline, and a store that hangs must not hold it.
-    Grace,
-    /// A save is still out. Another could overtake it, so this run asks for no more.
-    Spent,
-}
-
 impl Conversation<'_> {
     /// Says what to do next. `now_ms` is any clock that never runs backwards.
     ///
@@ -141,16 +121,6 @@ impl Conversation<'_> {
             }
             Phase::Stopped(stop) => self.checkpoint().or(Some(Step::Done(stop))),
         }
-    }
-
-    fn when_saving(&mut self) -> Option<Step> {
-        if self.checkpoints.patience == Patience::Unlimited {
-            return Some(self.wait(None));
-        }
-        self.wait_for(self.options().abort_grace_ms).or_else(|| {
-            (self.checkpoints.is_saving, self.checkpoints.patience) = (false, Patience::Spent);
-            None
-        })
     }
 
     #[inline(never)]
@@ -347,12 +317,6 @@ impl Conversation<'_> {
         self.hurry_checkpoints();
     }
 
-    fn hurry_checkpoints(&mut self) {
-        if self.checkpoints.patience == Patience::Unlimited {
-            (self.checkpoints.patience, self.flight.timer) = (Patience::Grace, None);
-        }
-    }
-
     /// Goes on after a stop, with a fresh allowance of turns, tokens, cost and time.
     pub fn resume(&mut self) -> Result<(), Error> {
         if !self.phase.is_running() {
@@ -418,7 +382,7 @@ impl Conversation<'_> {
         #[cfg(feature = "output")]
         self.buffer.clear(Region::Answer);
         self.trouble = None;
-        self.checkpoints.patience = Patience::Unlimited;
+        self.checkpoints.start_run();
         self.revision += 1;
         self.phase = if self.calls.unsettled > 0 || self.is_idle_on_jobs() {
             Phase::Calling
@@ -435,35 +399,14 @@ impl Conversation<'_> {
     }
 
     /// Sets the timer, unless it is set, and waits until it has run out.
-    fn wait_for(&mut self, ms: u32) -> Option<Step> {
+    pub(super) fn wait_for(&mut self, ms: u32) -> Option<Step> {
         let until = *self.flight.timer.get_or_insert(self.now.saturating_add(ms.into()));
         (self.now < until).then(|| self.wait(Some(until)))
     }
 
-    fn wait(&self, until: Option<u64>) -> Step {
+    pub(super) fn wait(&self, until: Option<u64>) -> Step {
         let run_deadline = self.run_deadline().filter(|_| self.phase.is_running());
         Step::Wait(earlier(earlier(until, self.calls.deadline), run_deadline))
-    }
-
-    pub(super) fn checkpoint(&mut self) -> Option<Step> {
-        let is_due = core::mem::take(&mut self.checkpoints.is_due);
-        self.checkpoints.is_saving =
-            is_due && self.checkpoints.are_on && self.checkpoints.patience != Patience::Spent;
-        self.checkpoints.is_saving.then_some(Step::Checkpoint)
-    }
-
-    /// Turns [`Step::Checkpoint`] on or off. If a save fails, [`cancel`](Self::cancel) and turn
-    /// them off: no tool starts.
-    pub fn set_checkpoints(&mut self, on: bool) {
-        self.checkpoints.are_on = on;
-        self.checkpoints.is_saving &= on;
-    }
-
-    /// Reports that the snapshot of a [`Step::Checkpoint`] is safely stored.
-    pub fn saved(&mut self) -> Result<(), Error> {
-        Cause::NoCheckpoint.unless(core::mem::take(&mut self.checkpoints.is_saving))?;
-        self.flight.timer = None;
-        Ok(())
     }
 
     /// Why the latest run ended, unless one is under way or none has begun.

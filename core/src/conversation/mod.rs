@@ -5,13 +5,16 @@ mod announce;
 mod background;
 mod calls;
 mod carried;
+mod checkpoints;
 mod commit;
 mod config;
 mod draft;
 mod edits;
 mod events;
+mod import;
 mod index;
 mod instructions;
+mod intake;
 #[cfg(feature = "alloc")]
 mod ledger;
 mod limits;
@@ -20,10 +23,12 @@ mod machine;
 mod output;
 mod preview;
 mod receive;
+mod replace;
 mod request;
 mod restore;
 mod results;
 mod retry;
+mod rewind;
 mod say;
 mod schedule;
 mod snapshot;
@@ -34,13 +39,13 @@ mod vet;
 use core::fmt;
 
 pub use config::Config;
-pub use edits::Forgotten;
 pub use events::Event;
 #[cfg(feature = "alloc")]
 pub use ledger::{RequestUsage, ToolUsage};
 pub(crate) use machine::Claim;
 pub use preview::{Path, PathStep};
 pub use request::Request;
+pub use rewind::Forgotten;
 pub use step::{Abort, Attempt, Call, CallInfo, CallState, Mark, Outcome, Step, Stop};
 
 use crate::buffer::{Buffer, Region};
@@ -74,7 +79,7 @@ pub struct Conversation<'a> {
     index: index::Index,
     phase: machine::Phase,
     pub(crate) claim: Claim,
-    checkpoints: machine::Checkpoints,
+    checkpoints: checkpoints::Checkpoints,
     run: limits::Run,
     flight: receive::Flight,
     calls: calls::Calls,
@@ -121,7 +126,7 @@ impl<'a> Conversation<'a> {
             index: index::Index::default(),
             phase: machine::Phase::Idle,
             claim: Claim::None,
-            checkpoints: machine::Checkpoints::default(),
+            checkpoints: checkpoints::Checkpoints::default(),
             run: limits::Run::default(),
             calls: calls::Calls::default(),
             news: events::News::default(),

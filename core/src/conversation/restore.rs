@@ -1,4 +1,4 @@
-//! Starting from a snapshot or from someone else's messages. Neither is trusted.
+//! Starting from a snapshot, which is not trusted.
 
 use twox_hash::XxHash32;
 
@@ -10,7 +10,7 @@ use super::retry::Trouble;
 use super::snapshot::{CALL, CALL_STATES, MAGIC, REGIONS, VERSION, bit, section};
 use super::step::{Outcome, Stop};
 use crate::buffer::Region;
-use crate::dialect::{MARK_SLOT, Part, Role};
+use crate::dialect::{MARK_SLOT, Part};
 use crate::error::{Cause, Error, ErrorCode};
 use crate::failure::FailureKind;
 use crate::json::{self, Kind, Sink, Value, write};
@@ -82,8 +82,8 @@ impl Conversation<'_> {
         self.load_snapshot(snapshot).map(|()| self)
     }
 
-    /// As [`restore`](Self::restore), in place. After an error, the conversation is of no use.
-    #[doc(hidden)]
+    /// As [`restore`](Self::restore), in place, which spares a small stack a second conversation.
+    /// After an error, this one is of no use.
     #[inline(never)] // It runs once, and its locals should not stay in the frame of a main loop.
     pub fn load_snapshot(&mut self, snapshot: &[u8]) -> Result<(), Error> {
         Cause::NotEmpty.unless(self.buffer.used() == 0)?;
@@ -219,40 +219,5 @@ impl Conversation<'_> {
             None => Phase::Ready,
         };
         Cause::Inconsistent.unless(survey.last_role.is_some() || !self.index.awaits_reply)
-    }
-
-    /// Starts a new conversation from a JSON array of messages in the dialect's own form.
-    ///
-    /// Calls at its end that have no results count as interrupted. Any other break in the pairing of
-    /// calls and results is an error. With `alloc`, pass a history of unknown origin through
-    /// `repair` first.
-    pub fn import(mut self, messages: &[u8]) -> Result<Self, Error> {
-        self.load_messages(messages).map(|()| self)
-    }
-
-    /// As [`import`](Self::import), in place. After an error, the conversation is of no use.
-    #[doc(hidden)]
-    pub fn load_messages(&mut self, messages: &[u8]) -> Result<(), Error> {
-        Cause::NotEmpty.unless(self.buffer.used() == 0)?;
-        let messages = Cause::BadMessage.parse(messages, Kind::Array)?;
-        self.buffer.write(Region::History, &mut |_, out| {
-            for message in messages.items() {
-                out.put(b",");
-                write::clean(out, message.bytes());
-            }
-        })?;
-        let survey = self.reindex()?;
-        self.bind_calls(self.index.reply.clone(), None)?;
-        Cause::Unpaired.unless(self.calls.len == survey.unanswered)?;
-        Cause::NeedsWaitTool.unless(self.config.has_wait_tool || !survey.has_running)?;
-        Cause::ContentMarks.unless(self.allows_marks(self.index.marks))?;
-        for index in self.unsent() {
-            self.close(&mut self.entry(index), Outcome::Interrupted);
-        }
-        self.index.open_server_calls = survey.open_server_calls;
-        self.index.is_choice_forced = survey.last_role == Some(Role::User);
-        self.index.awaits_reply = survey.unanswered + survey.open_server_calls > 0
-            || (survey.user_messages > 0 && survey.last_role != Some(Role::Assistant));
-        Ok(())
     }
 }

@@ -20,6 +20,7 @@
 //! finally: conversation.end_run()
 //! ```
 
+mod config;
 mod conversation;
 mod endpoint;
 mod error;
@@ -28,11 +29,11 @@ mod options;
 mod result;
 mod serializer;
 
+pub use config::Config;
 pub use conversation::{Conversation, RunSettings, blocks};
 pub use endpoint::Endpoint;
 pub use error::Error;
 pub use event::{Event, PathStep};
-pub use options::Config;
 pub use result::{Call, Failure, Forgotten, Location, RunResult, RunUsage};
 pub use serializer::to_json;
 

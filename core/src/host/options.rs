@@ -2,98 +2,25 @@
 
 use alloc::format;
 use alloc::string::String;
-use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::fmt;
 
-use super::{Error, Json};
-use crate::json::{self, Kind, Value, write};
+use super::Json;
+use crate::json::{Kind, Value};
 use crate::schema::decimal::Decimal;
 use crate::{
-    Approval, Dialect, ErrorCode, Held, OnFull, OnLimit, Options, Platform, Prices, System, Text,
-    Tool, ToolChoice, Usd,
+    Approval, Dialect, Held, OnFull, OnLimit, Options, Platform, Prices, System, Text, Tool,
+    ToolChoice, Usd,
 };
-
-/// Checked options that own their data. Cheap to clone and to share between threads.
-#[derive(Clone, Debug)]
-pub struct Config {
-    pub(super) checked: crate::Config<'static>,
-    source: Arc<Source>,
-}
-
-/// What the options were made from. A change reads them afresh, so that `null` can undo one.
-#[derive(Debug)]
-struct Source {
-    base: Options<'static>,
-    json: String,
-}
-
-impl Config {
-    /// Reads a JSON object whose members are named as the fields of [`Options`]. `null` stands for
-    /// the default. `docs/reference.md` gives the form of each.
-    pub fn from_json(json: &str) -> Result<Self, Error> {
-        static DEFAULTS: Options = Options::DEFAULT;
-        Self::read(&DEFAULTS, "{}", json)
-    }
-
-    /// Checks options that were built in Rust. They are the defaults for later changes.
-    pub fn new(options: Options<'static>) -> Result<Self, Error> {
-        Self::read(&options, "{}", "{}")
-    }
-
-    /// These options, with the members of a JSON object in place of their own.
-    pub fn with_changes(&self, json: &str) -> Result<Self, Error> {
-        Self::read(&self.source.base, &self.source.json, json)
-    }
-
-    /// The options.
-    pub fn options(&self) -> &Options<'static> {
-        self.checked.options()
-    }
-
-    /// All the JSON that these options were read from, as one object.
-    pub fn json(&self) -> &str {
-        &self.source.json
-    }
-
-    pub(super) fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.source, &other.source)
-    }
-
-    fn read(base: &Options<'static>, earlier: &str, changes: &str) -> Result<Self, Error> {
-        let bad = |message| Error::new(ErrorCode::BadOption, message);
-        let json = merge(earlier, changes).map_err(bad)?;
-        let mut options = base.clone();
-        let blame = |name: &str, why: &str| format!("`{name}` {why}");
-        let set = &mut |name: &str, value: Value| set(&mut options, name, value);
-        read_members(Value::of_text(&json), set, blame).map_err(bad)?;
-        let tools = options.tools.clone();
-        let checked = crate::Config::try_from(options).map_err(|error| {
-            match error.tool().and_then(|index| tools.get(index)) {
-                Some(tool) => Error::new(error.code(), format_args!("{error} (`{}`)", tool.name())),
-                None => error.into(),
-            }
-        })?;
-        Ok(Self { checked, source: Arc::new(Source { base: base.clone(), json }) })
-    }
-}
-
-/// One object, with the members of `earlier` that `changes` lacks, and then those of `changes`.
-fn merge(earlier: &str, changes: &str) -> Result<String, String> {
-    let changes = json::parse(changes.as_bytes()).map_err(|error| format!("options: {error}"))?;
-    if changes.kind() != Kind::Object {
-        return Err("options must be an object".into());
-    }
-    let mut members = Vec::new();
-    let is_kept =
-        &mut |key: json::Str, _: Value| changes.members().all(|(changed, _)| changed != key);
-    write::members(&mut members, Value::of_text(earlier), is_kept);
-    write::members(&mut members, changes, &mut |_, _| true);
-    Ok(format!("{{{}}}", str::from_utf8(members.get(1..).unwrap_or_default()).unwrap_or_default()))
-}
 
 /// The end of a sentence that starts with the option's name.
 type Read<T> = Result<T, String>;
+
+/// Sets the options that the members of `object` name.
+pub(super) fn read(options: &mut Options<'static>, object: Value) -> Result<(), String> {
+    let blame = |name: &str, why: &str| format!("`{name}` {why}");
+    read_members(object, &mut |name, value| set(options, name, value), blame)
+}
 
 trait FromJson: Sized {
     fn read(value: Value) -> Read<Self>;

@@ -145,7 +145,7 @@ impl<'a> Str<'a> {
 
     /// Appends the decoded text to `text`.
     #[cfg(feature = "alloc")]
-    pub fn push_to(self, text: &mut alloc::string::String) {
+    pub(crate) fn push_to(self, text: &mut alloc::string::String) {
         text.reserve(self.0.len());
         self.decode(|piece| text.push_str(piece));
     }

@@ -101,10 +101,11 @@ impl<'a> Walk<'a, '_> {
             if awaited.is_some_and(|name| same_text(name.text(), key)) {
                 awaited = required.next();
             }
-            let schema = match find_property(&mut self.properties, shape.listed, &mut properties, key) {
-                Some(schema) => schema,
-                None => self.additional(shape, at)?,
-            };
+            let schema =
+                match find_property(&mut self.properties, shape.listed, &mut properties, key) {
+                    Some(schema) => schema,
+                    None => self.additional(shape, at)?,
+                };
             self.child(schema, &mut at)?;
             count += 1;
         }
@@ -220,7 +221,12 @@ impl<'a> Walk<'a, '_> {
 
 /// Searches on from the last hit, so that keys in the schema's order cost one pass in all.
 #[inline(never)]
-fn find_property<'a>(memo: &mut Memo<'a>, all: Value<'a>, cursor: &mut &'a [u8], key: Str) -> Option<Value<'a>> {
+fn find_property<'a>(
+    memo: &mut Memo<'a>,
+    all: Value<'a>,
+    cursor: &mut &'a [u8],
+    key: Str,
+) -> Option<Value<'a>> {
     for mut rest in [*cursor, inside(all)] {
         while let Some(member) = memo.next(&mut rest) {
             if same_text(member.key, key) {

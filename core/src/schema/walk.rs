@@ -100,7 +100,7 @@ impl<'a, 'o> Walk<'a, 'o> {
             targets: [(&[], Value::NULL); 8],
             oldest_target: 0,
             keywords: Memo::new(true),
- properties: Memo::new(false),
+            properties: Memo::new(false),
         }
     }
 
