@@ -4,6 +4,7 @@ use alloc::format;
 use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::fmt;
 
 use super::Error;
 use crate::json::{self, Kind, Value, write};
@@ -17,28 +18,35 @@ pub struct Config {
 }
 
 /// What the options were made from. A change reads them afresh, so that `null` can undo one.
-#[derive(Debug)]
 struct Source {
-    base: Options<'static>,
+    base: Base,
     json: String,
+}
+
+/// Makes the options that the JSON changes.
+type Base = Arc<dyn Fn() -> Options<'static> + Send + Sync>;
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Source").finish_non_exhaustive()
+    }
 }
 
 impl Config {
     /// Reads a JSON object whose members are named as the fields of [`Options`]. `null` stands for
     /// the default. `docs/reference.md` gives the form of each.
     pub fn from_json(json: &str) -> Result<Self, Error> {
-        static DEFAULTS: Options = Options::DEFAULT;
-        Self::read(&DEFAULTS, "{}", json)
+        Self::read(Arc::new(|| Options::DEFAULT), "{}", json)
     }
 
     /// Checks options that were built in Rust. They are the defaults for later changes.
     pub fn new(options: Options<'static>) -> Result<Self, Error> {
-        Self::read(&options, "{}", "{}")
+        Self::read(Arc::new(move || options.clone()), "{}", "{}")
     }
 
     /// These options, with the members of a JSON object in place of their own.
     pub fn with_changes(&self, json: &str) -> Result<Self, Error> {
-        Self::read(&self.source.base, &self.source.json, json)
+        Self::read(self.source.base.clone(), &self.source.json, json)
     }
 
     /// The options.
@@ -55,10 +63,10 @@ impl Config {
         Arc::ptr_eq(&self.source, &other.source)
     }
 
-    fn read(base: &Options<'static>, earlier: &str, changes: &str) -> Result<Self, Error> {
+    fn read(base: Base, earlier: &str, changes: &str) -> Result<Self, Error> {
         let bad = |message| Error::new(ErrorCode::BadOption, message);
         let json = merge(earlier, changes).map_err(bad)?;
-        let mut options = base.clone();
+        let mut options = base();
         super::options::read(&mut options, Value::of_text(&json)).map_err(bad)?;
         let tools = options.tools.clone();
         let checked = crate::Config::try_from(options).map_err(|error| {
@@ -67,7 +75,7 @@ impl Config {
                 None => error.into(),
             }
         })?;
-        Ok(Self { checked, source: Arc::new(Source { base: base.clone(), json }) })
+        Ok(Self { checked, source: Arc::new(Source { base, json }) })
     }
 }
 
