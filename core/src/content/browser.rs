@@ -28,7 +28,7 @@ pub(crate) fn flaw(state: Value) -> Option<Flaw> {
     let mut active = 0;
     for tab in tabs.items() {
         let fields @ [id, ..] = tab.pick(&["tab_id", "title", "url"]);
-        let namesakes = tabs.items().filter(|other| other.at("tab_id").text() == id.text());
+        let namesakes = tabs.items().filter(|other| other.text_at("tab_id") == id.text());
         if id.text().is_empty() || namesakes.count() > 1 {
             return Some(Flaw::TabId);
         }
@@ -46,10 +46,10 @@ pub(crate) fn flaw(state: Value) -> Option<Flaw> {
 /// Whether a sound state tells what this tab action did: `new_tab` opens the active tab, and no other.
 pub(crate) fn reports(action: &[u8], state: Value) -> bool {
     let [tabs, changes] = state.pick(&["tabs", "state_changes"]);
-    let active = tabs.items().find(is_active).unwrap_or(Value::NULL).at("tab_id").text();
-    let mut opened = changes.items().filter(|change| change.at("type").is("tab_opened"));
+    let active = tabs.items().find(is_active).unwrap_or(Value::NULL).text_at("tab_id");
+    let mut opened = changes.items().filter(|change| change.is_type("tab_opened"));
     action != b"new_tab"
-        || (opened.next().is_some_and(|change| change.at("tab_id").text() == active)
+        || (opened.next().is_some_and(|change| change.text_at("tab_id") == active)
             && opened.next().is_none())
 }
 

@@ -93,7 +93,7 @@ impl<'a> Content<'a> {
             Self::Document { .. } | Self::SearchResult { .. } => Class::Other,
             Self::Block(_) => {
                 let [kind, text] = self.block().pick(&["type", "text"]);
-                match kind.text().word() {
+                match kind.word() {
                     "text" if text.text().is_blank() => Class::Blank,
                     "text" => Class::Text,
                     "image" => Class::Image,
@@ -109,7 +109,7 @@ impl<'a> Content<'a> {
 fn check_block(block: Value, max_side: u32) -> Result<(), Error> {
     let [kind, text, source, content, citations] =
         block.pick(&["type", "text", "source", "content", "citations"]);
-    let is_text = |block: Value| block.at("type").is("text") && !block.at("text").text().is_blank();
+    let is_text = |block: Value| block.is_type("text") && !block.text_at("text").is_blank();
     let kind = kind.text().as_plain().unwrap_or_default();
     match kind {
         "" => Err(Cause::BadBlock.error()),

@@ -195,8 +195,7 @@ fn check(options: &Options) -> Result<Marks, Error> {
     is_object(&options.params, "params")?;
     options.output_schema().map_or(Ok(()), |schema| is_object(schema, "output"))?;
     if let System::Blocks(blocks) = &options.system {
-        let is_text =
-            |block: Value| block.at("type").is("text") && !block.at("text").text().is_blank();
+        let is_text = |block: Value| block.is_type("text") && !block.text_at("text").is_blank();
         let blocks = Cause::BadSystem.parse(blocks.as_bytes(), Kind::Array)?;
         Cause::BadSystem.unless(blocks.items().all(is_text))?;
     }

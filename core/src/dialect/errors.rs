@@ -46,7 +46,7 @@ pub(crate) fn read(buffer: &mut Buffer, status: Option<u16>, body: Value) -> Fai
     let says = |words: &[u8]| message.windows(words.len()).any(|window| window == words);
     let status =
         status.or(code.as_u64().filter(|code| (400..600).contains(code)).map(|c| c as u16));
-    let kind = FailureKind::of_status(status.unwrap_or(match name.text().word() {
+    let kind = FailureKind::of_status(status.unwrap_or(match name.word() {
         "invalid_request_error" => 400,
         "authentication_error" => 401,
         "billing_error" => 402,

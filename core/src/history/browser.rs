@@ -27,10 +27,8 @@ pub(super) fn action_fault(name: Value<'_>, content: Value<'_>) -> Option<&'stat
     let action = Some(name.text().raw()).filter(|name| browser::is_tab_action(name))?;
     let mut blocks = content.items();
     match (blocks.next(), blocks.next()) {
-        (Some(state), None) if state.at("type").is("browser_state") => {
-            (!browser::reports(action, state))
-                .then_some("`new_tab` has to report one `tab_opened`, for the active tab.")
-        }
+        (Some(state), None) if state.is_type("browser_state") => (!browser::reports(action, state))
+            .then_some("`new_tab` has to report one `tab_opened`, for the active tab."),
         _ => Some("A tab action has to return one `browser_state` and nothing else."),
     }
 }

@@ -46,6 +46,21 @@ impl<'a> Value<'a> {
         value
     }
 
+    /// An object's member that is a string, or an empty string.
+    pub(crate) fn text_at(self, key: &str) -> Str<'a> {
+        self.at(key).text()
+    }
+
+    /// Whether this is an object whose `type` is `name`.
+    pub(crate) fn is_type(self, name: &str) -> bool {
+        self.at("type").is(name)
+    }
+
+    /// The [`word`](Str::word) of a string, or an empty one.
+    pub(crate) fn word(self) -> &'a str {
+        self.text().word()
+    }
+
     /// The value exactly as it was written.
     pub fn bytes(self) -> &'a [u8] {
         self.0

@@ -91,7 +91,7 @@ fn with_plain_root(root: Value) -> String {
         .partition(|(key, _)| COMBINATORS.contains(&key.as_str()));
     if !rules.is_empty() {
         let note = format!(" The input must also match #/$defs/{RULES}.");
-        let description = root.at("description").text().decoded() + &note;
+        let description = root.text_at("description").decoded() + &note;
         let definitions = members_of(root.at("$defs")).chain([(RULES.into(), object(rules))]);
         let merged = [
             ("description", quoted(description.trim_start())),

@@ -94,7 +94,7 @@ impl<'a> Tool<'a> {
         let definition = Cause::BadDefinition.parse(json.as_bytes(), Kind::Object)?;
         let fields = definition.get("function").unwrap_or(definition);
         let [name, schema, parameters] = fields.pick(&["name", "input_schema", "parameters"]);
-        let kind = definition.at("type").text().raw();
+        let kind = definition.text_at("type").raw();
         let toolset = kind.windows(9).position(|part| part == b"_toolset_");
         let on_client = kind.is_empty()
             || toolset.is_some()

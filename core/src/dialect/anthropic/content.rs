@@ -117,7 +117,7 @@ fn write_block(block: Value, in_result: bool, depth: u8, cutter: &mut Cutter, ou
         out.put(core::mem::replace(&mut separator, b","));
         write_block(item, in_result, depth + 1, cutter, out);
     }
-    let holds_text = block.at("type").is("text");
+    let holds_text = block.is_type("text");
     for (key, value) in block.members() {
         let is_refused = value.is_null()
             || (key.is("cache_control") && (in_result || depth > 0))

@@ -36,7 +36,7 @@ pub(super) fn read_facts(
     }
     let resumption =
         if cfg!(feature = "resumption") { details.at("resumption") } else { Value::NULL };
-    let token = if !resumption.is_null() && resumption.at("type").is("available") {
+    let token = if !resumption.is_null() && resumption.is_type("available") {
         resumption.at("token")
     } else {
         Value::NULL
@@ -69,7 +69,7 @@ fn read_usage(reply: &mut Reply, usage: Value) {
         read_counts(&mut counts, &mut written_for_1h, pass);
         reply.usage += counts;
         reply.written_for_1h = reply.written_for_1h.saturating_add(written_for_1h);
-        if matches!(pass.at("type").text().word(), "message" | "fallback_message") {
+        if matches!(pass.at("type").word(), "message" | "fallback_message") {
             reply.context_tokens = Some(counts.total_tokens());
         }
     }

@@ -36,10 +36,10 @@ pub(in crate::dialect) fn role(message: Value) -> Role {
     if first.is_none() && content.text().is_blank() {
         return Role::Invalid;
     }
-    match role.text().word() {
+    match role.word() {
         "assistant" => Role::Assistant,
         "system" => Role::System,
-        "user" if first.is_some_and(|block| block.at("type").is("tool_result")) => Role::Results,
+        "user" if first.is_some_and(|block| block.is_type("tool_result")) => Role::Results,
         "user" => Role::User,
         _ => Role::Invalid,
     }
@@ -68,7 +68,7 @@ pub(in crate::dialect) fn part(block: Value<'_>) -> Part<'_> {
         "tool_use_id",
         "status",
     ]);
-    match kind.text().word() {
+    match kind.word() {
         "text" => Part::Text(text.text()),
         "thinking" => Part::Thinking(thinking.text()),
         "tool_use" => Part::Call(CallPart {
@@ -86,7 +86,7 @@ pub(in crate::dialect) fn part(block: Value<'_>) -> Part<'_> {
 }
 
 pub(in crate::dialect) fn result_text(result: Value<'_>) -> Str<'_> {
-    result.at("content").text()
+    result.text_at("content")
 }
 
 pub(in crate::dialect) fn marks_in(message: Value) -> Marks {
@@ -115,16 +115,14 @@ fn blank_within(list: &mut [u8], depth: u8, is_lost: &dyn Fn(Value) -> bool) {
         at = item.range_in(list).end.max(at + 1);
         if let Some(items) = range.and_then(|range| list.get_mut(range.start + 1..range.end - 1)) {
             blank_within(items, depth - 1, is_lost);
-            erase::retain(items, &mut |item, _| {
-                !(item.at("type").is("tool_reference") && is_lost(item))
-            });
+            erase::retain(items, &mut |item, _| !(item.is_type("tool_reference") && is_lost(item)));
             items.iter_mut().filter(|byte| **byte == erase::ERASED).for_each(|byte| *byte = b' ');
         }
     }
 }
 
 pub(super) fn is_thinking(block: Value) -> bool {
-    matches!(block.at("type").text().word(), "thinking" | "redacted_thinking")
+    matches!(block.at("type").word(), "thinking" | "redacted_thinking")
 }
 
 pub(in crate::dialect) fn erase_thinking(message: &mut [u8]) -> bool {

@@ -81,7 +81,7 @@ impl Reader {
             )?;
         let index = index.as_u64();
         let is_open = self.open.is_some_and(|open| index.is_none_or(|index| index == open.index));
-        match kind.text().word() {
+        match kind.word() {
             "error" => return Err(Fault::Kind(errors::read(staging.buffer, None, event))),
             "" if errors::is_error(error) => {
                 return Err(Fault::Kind(errors::read(staging.buffer, None, event)));
@@ -196,7 +196,7 @@ impl Reader {
             }
             Part::ServerResult => census.server_results += 1,
             Part::Result { .. } => return Err(NOT_A_REPLY),
-            Part::Other => match json.at("type").text().word() {
+            Part::Other => match json.at("type").word() {
                 "" => return Err(NOT_A_REPLY),
                 "compaction" => is_compaction = true,
                 "fallback" => {
@@ -241,7 +241,7 @@ impl Reader {
         let open = self.open.as_mut().ok_or(OUT_OF_ORDER)?;
         let [kind, text, thinking, input, citation] =
             delta.pick(&["type", "text", "thinking", "partial_json", "citation"]);
-        let (payload, added) = match kind.text().word() {
+        let (payload, added) = match kind.word() {
             "text_delta" => (Payload::Text, text),
             "thinking_delta" => (Payload::Thinking, thinking),
             "input_json_delta" => (Payload::Input, input),
@@ -285,7 +285,7 @@ impl Reader {
         index: Option<u64>,
         delta: Value,
     ) -> Result<(), Fault> {
-        let is_signature = delta.at("type").is("signature_delta");
+        let is_signature = delta.is_type("signature_delta");
         if !is_signature || index != Some(0) || self.census.blocks == 0 {
             return Err(OUT_OF_ORDER);
         }
@@ -382,7 +382,7 @@ impl Reader {
         let open = self.open?;
         let mut fresh = deltas.get(self.shown_deltas..).filter(|fresh| !fresh.is_empty())?;
         if open.kind == OpenKind::Call {
-            let id = Block { start: open.offset, is_last: true }.value(message).at("id").text();
+            let id = Block { start: open.offset, is_last: true }.value(message).text_at("id");
             return Some(Shown::Input { id, json: deltas, number: open.offset });
         }
         if open.has_citations {
@@ -406,7 +406,7 @@ impl Reader {
 
 /// Applies a delta that sets members.
 fn assign(buffer: &mut Buffer, block: Block, delta: Value) -> Result<(), Fault> {
-    let keys: &[&str] = match delta.at("type").text().word() {
+    let keys: &[&str] = match delta.at("type").word() {
         "signature_delta" => &["signature"],
         _ => &["content", "encrypted_content"],
     };

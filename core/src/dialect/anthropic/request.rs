@@ -38,12 +38,12 @@ fn tools_in(prefix: &[u8]) -> Items<'_> {
 }
 
 pub(in crate::dialect) fn prefix_has_wait_tool(prefix: &[u8]) -> bool {
-    tools_in(prefix).any(|tool| tool.at("type").text().raw().starts_with(b"wait_"))
+    tools_in(prefix).any(|tool| tool.text_at("type").raw().starts_with(b"wait_"))
 }
 
 pub(in crate::dialect) fn resolves(prefix: &[u8], reference: Value) -> bool {
-    let name = reference.at("tool_name").text();
-    tools_in(prefix).any(|tool| tool.at("name").text() == name)
+    let name = reference.text_at("tool_name");
+    tools_in(prefix).any(|tool| tool.text_at("name") == name)
 }
 
 /// The shorter of what the model asks for and what the host allows, in whole seconds.

@@ -13,7 +13,7 @@ fn member<'a>(prefix: &'a [u8], key: &str) -> Value<'a> {
 }
 
 fn name(tool: Value<'_>) -> &[u8] {
-    tool.at("name").text().raw()
+    tool.text_at("name").raw()
 }
 
 fn named_tools(prefix: &[u8]) -> impl Iterator<Item = (&[u8], Value<'_>)> {
@@ -56,7 +56,7 @@ pub(crate) fn announcement(sent: &[u8], history: &[u8], wanted: &[u8]) -> Vec<u8
     for change in messages.flat_map(|message| message.at("content").items()) {
         let tool = change.at("tool");
         let definition = tool.get("definition");
-        if definition.is_some() || change.at("type").is("tool_removal") {
+        if definition.is_some() || change.is_type("tool_removal") {
             offered.replace(name(definition.unwrap_or(tool)), definition);
         }
     }

@@ -85,7 +85,7 @@ fn write_block(block: Value, cutter: &mut Cutter, out: &mut dyn Sink) {
     let [kind, text, source, title, content] =
         block.pick(&["type", "text", "source", "title", "content"]);
     let [source_kind, media_type, data, url] = source.pick(&["type", "media_type", "data", "url"]);
-    match (kind.text().word(), source_kind.text().word()) {
+    match (kind.word(), source_kind.word()) {
         ("text", _) => write_text(&[escaped(text)], Value::NULL, cutter, out),
         ("document", "text") => {
             write_text(&[escaped(title), escaped(data)], Value::NULL, cutter, out)

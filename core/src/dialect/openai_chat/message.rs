@@ -6,7 +6,7 @@ use crate::dialect::{CallPart, Part, Role};
 use crate::json::{Str, Value};
 
 pub(in crate::dialect) fn role(message: Value) -> Role {
-    match message.at("role").text().word() {
+    match message.at("role").word() {
         "assistant" => Role::Assistant,
         "system" | "developer" => Role::System,
         "tool" => Role::Results,
@@ -27,7 +27,7 @@ pub(in crate::dialect) fn parts<'a>(message: Value<'a>, each: &mut dyn FnMut(Val
 
 /// The strings of `content`, which is one or a list of parts.
 pub(super) fn texts(content: Value<'_>) -> impl Iterator<Item = Value<'_>> {
-    let parts = content.items().filter(|part| part.at("type").is("text"));
+    let parts = content.items().filter(|part| part.is_type("text"));
     parts.map(|part| part.at("text")).chain([content]).filter(|text| text.as_str().is_some())
 }
 
@@ -42,7 +42,7 @@ pub(in crate::dialect) fn part(item: Value<'_>) -> Part<'_> {
 }
 
 pub(in crate::dialect) fn result_text(result: Value<'_>) -> Str<'_> {
-    let text = result.at("content").text().raw();
+    let text = result.text_at("content").raw();
     Str::escaped(text.strip_prefix(ERROR_PREFIX).unwrap_or(text))
 }
 

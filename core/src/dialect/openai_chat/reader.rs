@@ -65,7 +65,7 @@ impl Reader {
         }
         if !reason.text().is_empty() {
             self.has_finish_reason = true;
-            let ending = match reason.text().word() {
+            let ending = match reason.word() {
                 "stop" | "eos" | "tool_calls" | "function_call" => Ending::Answer,
                 "length" => Ending::MaxTokens,
                 "model_length" => Ending::ContextWindow,
@@ -406,7 +406,7 @@ impl Reader {
                         Part::Call(call) if members_begun == 3 => {
                             return Some(Shown::CallStart(call));
                         }
-                        _ if item.at("type").is("text") => item.at("text").text(),
+                        _ if item.is_type("text") => item.text_at("text"),
                         _ => continue,
                     }
                 }

@@ -101,7 +101,7 @@ fn write_tool(tool: &Tool, out: &mut dyn Sink) {
     out.put(br#","description":""#);
     match &tool.definition {
         Definition::Custom { description, .. } => write::escaped(out, description.as_bytes()),
-        Definition::Wire { .. } => write::clean(out, fields.at("description").text().raw()),
+        Definition::Wire { .. } => write::clean(out, fields.text_at("description").raw()),
     }
     out.put(br#"","parameters":"#);
     write::clean(out, tool.input_schema().unwrap_or_default().as_bytes());
@@ -124,7 +124,7 @@ fn write_system(options: &Options, out: &mut dyn Sink) {
         }
         System::Blocks(blocks) => Value::of_text(blocks).items().for_each(|block| {
             start(out);
-            write::clean(out, block.at("text").text().raw());
+            write::clean(out, block.text_at("text").raw());
         }),
     }
     if options.output.is_some() {
