@@ -129,6 +129,7 @@
             <sourceRoot>${project.basedir}/src/main/kotlin</sourceRoot>
             <sourceRoot>${project.basedir}/../examples/kotlin/src</sourceRoot>
             <sourceRoot>${project.basedir}/../benches/mobile/kotlin/src</sourceRoot>
+            <sourceRoot>${project.basedir}/../benches/wide/kotlin/src</sourceRoot>
           </sourceRoots>
         </configuration>
       </plugin>

@@ -50,3 +50,30 @@ enter_c() {
     step cmake --build "$BUILT/wide-c"
     enter C "$BUILT/wide-c/player"
 }
+
+enter_swift() {
+    # shellcheck source=scripts/mobile.sh
+    source scripts/mobile.sh
+    need swift
+    build_host mobile
+    # SwiftPM does not notice a new native library.
+    rm -f benches/wide/swift/.build/release/Player
+    step swift build -c release --package-path benches/wide/swift -Xlinker "-L$STATIC_DIR"
+    swift_program benches/wide/swift/.build/release/Player
+    enter Swift "${PROGRAM[@]}"
+}
+
+enter_kotlin() {
+    # shellcheck source=scripts/mobile.sh
+    source scripts/mobile.sh
+    need mvn java
+    prepare_kotlin mobile
+    maven bindings-kotlin -q -Dmaven.test.skip install
+    # The examples' project builds any folder of sources against the jar.
+    local project=$BUILT/wide-kotlin
+    rm -rf "$project"
+    cp -R benches/wide/kotlin "$project"
+    cp examples/kotlin/pom.xml "$project/"
+    maven "$project" -q kotlin:compile dependency:copy-dependencies
+    enter Kotlin java -cp "$project/target/classes:$project/target/dependency/*" MainKt
+}
