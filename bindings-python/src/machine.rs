@@ -151,7 +151,8 @@ impl Machine {
     }
 
     /// Polls, and takes the events. A wait is in milliseconds from now. `done` ends the run at
-    /// once, so that no input from another thread can come between the two.
+    /// once, so that no input from another thread can come between the two, unless it has an
+    /// output, which the runner may yet reject.
     ///
     /// Events that are already there come alone, so that a listener can act before a call starts.
     fn advance<'py>(
@@ -165,11 +166,13 @@ impl Machine {
             false => OwnedStep::Events,
         };
         events.extend(state.conversation.take_events());
-        let _runner = state.runner.take_if(|_| matches!(step, OwnedStep::Done(_)));
-        match &mut step {
-            OwnedStep::Wait(Some(deadline)) => *deadline = deadline.saturating_sub(now),
-            OwnedStep::Done(_) => drop(state.conversation.end_run()),
-            _ => {}
+        let is_over = matches!(step, OwnedStep::Done(_)) && state.conversation.output().is_none();
+        let _runner = state.runner.take_if(|_| is_over);
+        if is_over {
+            state.conversation.end_run();
+        }
+        if let OwnedStep::Wait(Some(deadline)) = &mut step {
+            *deadline = deadline.saturating_sub(now);
         }
         drop(state);
         let (name, fields) = step.into_fields(py)?;
@@ -196,6 +199,10 @@ impl Machine {
         let refusal =
             content.lend(|body| self.with(py, |c| c.report(Call(call), Output::new(body, how))));
         Ok(refusal.map(|error| Error::from(error).into()))
+    }
+
+    fn reject_output(&self, py: Python, reason: Text) -> Result<()> {
+        Ok(self.with(py, |conversation| conversation.reject_output(&reason))?)
     }
 
     /// Ends the run if `runner` still has it, and then returns its usage as JSON.

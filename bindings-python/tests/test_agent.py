@@ -305,8 +305,11 @@ class Total(BaseModel):
 
 
 def test_output_takes_a_type_or_a_schema(run):
-    agent, _ = scripted(["Twelve.", '{"cents": 12}', '{"cents": 13}'], output=Total)
-    assert run(agent, "Sum").output == Total(cents=12)
+    odd = '{"cents": 13}'
+    agent, model = scripted(["Twelve.", odd, '{"cents": 12}', odd, odd, odd], output=Total)
+    mended = run(agent, "Sum")
+    assert (mended.output, len(mended.usage.requests)) == (Total(cents=12), 3)
+    assert "must be even" in model.requests[2]["messages"][-1]["content"]
     with pytest.raises(Stopped, match="must be even") as raised:
         run(agent, "Sum")
     assert raised.value.result.error.kind == "invalid_output"

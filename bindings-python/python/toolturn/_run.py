@@ -18,7 +18,7 @@ from ._context import ToolContext
 from ._conversation import Conversation, header_list
 from ._errors import OptionError, StateError, Stopped, describe
 from ._events import DoneEvent, Event
-from ._result import Failure, Result, Usage, call_of, result_of
+from ._result import Result, Usage, call_of, result_of
 from ._steps import Send, send_of
 from ._transport import Response
 
@@ -87,7 +87,8 @@ class Run:
         """What another thread or task met that the run itself must raise."""
         self._result: Result | None = None
         self._complaint: str | None = None
-        self._cause: BaseException | None = None
+        self._outputs: list[object] = []
+        """The validated `output`, which may be `None`, once there is one."""
         self._leave_parent: Callable[[], object] | None = None
 
     def wake(self, *, cancelled: bool = False, interrupted: bool = False) -> None:
@@ -110,7 +111,10 @@ class Run:
             if self.listens and (events := self.machine.take_events()):
                 return "events", None, events
             self.end(*self.endings.popleft())
-        return self.machine.advance()
+        kind, data, events = self.machine.advance()
+        if kind == "done" and data[2] and not self._accepts(data[2]):
+            return "events", None, events
+        return kind, data, events
 
     def obey(self, kind: str, data: Any) -> None:
         """Takes the steps that need no waiting."""
@@ -139,23 +143,27 @@ class Run:
         """The core has said `done`, and has released the conversation."""
         result = self._result = result_of(Result, fields, self.conversation)
         result.exceptions, self._complaint = self.exceptions, fields[5]
-        if (typed := self.conversation._output) and fields[2]:
-            try:
-                result.output = typed.parse(fields[2])
-            except ValueError as error:
-                self._refuse_output(result, error)
+        if self._outputs:
+            result.output = self._outputs.pop()
         self._release(result.usage)
         if self.trace:
             self.trace.finished(result, has_failed=self._complaint is not None)
         return DoneEvent(result=result)
 
-    def _refuse_output(self, result: Result, error: Any) -> None:
-        from ._typed import explain
+    def _accepts(self, output: str) -> bool:
+        """Runs the validators of `output`, and either ends the run or has the model told."""
+        if typed := self.conversation._output:
+            from pydantic import ValidationError
 
-        why = f"the answer fits the schema of `output`, but not its validators: {explain(error)}"
-        result.stop, result.output = "error", None
-        result.error = Failure(kind="invalid_output", message=explain(error), description=why)
-        self._complaint, self._cause = f"the run stopped with error: {why}", error
+            from ._typed import explain
+
+            try:
+                self._outputs.append(typed.parse(output))
+            except ValidationError as error:
+                self.machine.reject_output(explain(error))
+                return False
+        self.machine.end_run(self)
+        return True
 
     def abandon(self) -> None:
         """Unless the run has finished, cancels it and releases the conversation."""
@@ -175,7 +183,7 @@ class Run:
         """Returns the result, or raises it."""
         assert self._result is not None
         if self._complaint is not None:
-            raise Stopped(self._complaint, self._result) from self._cause
+            raise Stopped(self._complaint, self._result)
         return self._result
 
     # Responses

@@ -25,6 +25,11 @@ enum Patience {
 }
 
 impl Checkpoints {
+    #[cfg(feature = "output")]
+    pub fn are_hurried(&self) -> bool {
+        self.patience != Patience::Unlimited
+    }
+
     pub fn start_run(&mut self) {
         self.patience = Patience::Unlimited;
     }

@@ -260,6 +260,8 @@ impl Conversation<'_> {
             self.claim = Claim::Running;
         }
         match asked_again {
+            // A cancel came while the host was looking.
+            Ok(()) if self.checkpoints.are_hurried() => self.stop(Stop::Cancelled),
             Ok(()) => self.go_on(),
             Err(fault) => self.give_up(fault),
         }

@@ -165,4 +165,11 @@ fn an_output_that_the_host_rejects_counts_as_one_that_breaks_the_schema() {
     assert_eq!((host.done(), host.output()), (Stop::Error, None));
     let failure = host.failure().unwrap();
     assert!(failure.kind == FailureKind::InvalidOutput && failure.message.is("Still unlucky."));
+
+    host.say("Again.").unwrap();
+    host.reply(json!("{}"));
+    assert_eq!(host.done(), Stop::EndTurn);
+    host.cancel();
+    host.reject_output("Too late.").unwrap();
+    assert_eq!(host.done(), Stop::Cancelled);
 }
