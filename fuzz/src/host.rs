@@ -226,6 +226,7 @@ impl<'a> Host<'a> {
         match choice {
             0 => conversation.cancel(),
             1 => conversation.resume()?,
+            2 if conversation.output().is_some() => conversation.reject_output(&tape.text())?,
             2 => conversation.recover(),
             3 => conversation.saved()?,
             4 => conversation.set_checkpoints(tape.flag()),
@@ -282,7 +283,9 @@ impl<'a> Host<'a> {
     fn check_snapshot(&self) {
         let Some(config) = host::Config::from_json(&self.settings.to_string()).ok() else { return };
         if let Ok(restored) = host::Conversation::restore(&config, &self.conversation.snapshot()) {
-            serde_json::to_string(&restored.result()).unwrap();
+            let result = restored.result();
+            let written = serde_json::from_str::<Box<serde_json::value::RawValue>>(&host::to_json(&result));
+            assert!(written.is_ok() && serde_json::to_string(&result).is_ok());
         }
         self.restored();
     }
