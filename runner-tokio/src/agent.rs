@@ -117,7 +117,8 @@ impl AgentBuilder {
 
     /// Asks for the final answer as a `T`, which [`RunResult::output`](crate::RunResult::output) gives.
     pub fn output<T: JsonSchema>(self) -> Self {
-        self.options(|options| options.output = Some(crate::tool::schema_of::<T>().into()))
+        let schema = crate::schema::of::<T>().as_value().to_string();
+        self.options(|options| options.output = Some(schema.into()))
     }
 
     /// Sets any option but `tools`, which come from [`tool`](Self::tool).

@@ -40,6 +40,7 @@ mod exchange;
 pub mod mcp;
 mod result;
 mod run;
+mod schema;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod tool;

@@ -6,11 +6,10 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use toolturn::Approval;
 
-use crate::{BoxError, Error, IntoToolResult, ToolContext, ToolResult};
+use crate::{BoxError, Error, IntoToolResult, ToolContext, ToolResult, schema};
 
 pub(crate) type Handler<T> =
     Arc<dyn Fn(ToolContext) -> BoxFuture<'static, Result<T, BoxError>> + Send + Sync>;
@@ -23,6 +22,8 @@ pub(crate) type Handler<T> =
 #[derive(Clone)]
 pub struct Tool {
     pub(crate) definition: toolturn::Tool<'static>,
+    /// What [`strict`](Self::strict) puts in its place, if the schema is derived from a type.
+    strict_definition: Option<toolturn::Tool<'static>>,
     pub(crate) run: Option<Handler<ToolResult>>,
     pub(crate) needs_approval: Option<Handler<bool>>,
 }
@@ -39,7 +40,10 @@ impl Tool {
         F: Future<Output = Result<O, BoxError>> + Send + 'static,
         O: IntoToolResult,
     {
-        Self::from_schema(name, description, schema_of::<I>(), run)
+        let (name, description, mut schema) = (name.into(), description.into(), schema::of::<I>());
+        let tool = Self::from_schema(&name, &description, schema.as_value(), run);
+        schema::make_strict(&mut schema);
+        Self { strict_definition: Some(custom(name, description, schema.as_value())), ..tool }
     }
 
     /// A tool with a plain JSON Schema, as text or a `serde_json::Value`.
@@ -54,9 +58,7 @@ impl Tool {
         F: Future<Output = Result<O, BoxError>> + Send + 'static,
         O: IntoToolResult,
     {
-        let (name, description) = (name.into().into(), description.into().into());
-        let definition = toolturn::Tool::custom(name, description, input_schema.to_string().into());
-        Self::served(definition, run)
+        Self::served(custom(name.into(), description.into(), input_schema), run)
     }
 
     /// A tool from any wire definition, such as `bash` or a toolset. A toolset's function finds the
@@ -76,7 +78,7 @@ impl Tool {
     /// A tool that the provider runs, such as web search, from its wire definition.
     pub fn server(definition: impl ToString) -> Result<Self, Error> {
         let definition = toolturn::Tool::server(definition.to_string())?;
-        Ok(Self { definition, run: None, needs_approval: None })
+        Ok(Self { definition, strict_definition: None, run: None, needs_approval: None })
     }
 
     fn served<I, F, O>(
@@ -89,7 +91,13 @@ impl Tool {
         O: IntoToolResult,
     {
         let run = handler(run, |output| output?.into_tool_result());
-        Self { definition, run: Some(run), needs_approval: None }
+        Self { definition, strict_definition: None, run: Some(run), needs_approval: None }
+    }
+
+    fn set(mut self, change: impl Fn(&mut toolturn::Tool<'static>)) -> Self {
+        change(&mut self.definition);
+        self.strict_definition.iter_mut().for_each(change);
+        self
     }
 
     /// The tool's name, or the toolset's.
@@ -97,12 +105,19 @@ impl Tool {
         self.definition.name()
     }
 
+    /// Has the provider constrain the input to the schema. A derived schema is fitted to that mode:
+    /// its objects take no further properties, and its numbers lose their Rust type's format and bounds.
+    #[must_use]
+    pub fn strict(mut self) -> Self {
+        self.definition = self.strict_definition.take().unwrap_or(self.definition);
+        self.set(|tool| tool.strict = true)
+    }
+
     /// Holds every call until [`approve`](crate::Conversation::approve) or
     /// [`deny`](crate::Conversation::deny).
     #[must_use]
-    pub fn approval(mut self) -> Self {
-        self.definition.approval = Approval::Always;
-        self
+    pub fn approval(self) -> Self {
+        self.set(|tool| tool.approval = Approval::Always)
     }
 
     /// Holds the calls for which `is_needed` gives true, or panics, or cannot parse the input.
@@ -115,31 +130,27 @@ impl Tool {
         I: DeserializeOwned,
         F: Future<Output = bool> + Send + 'static,
     {
-        self.definition.approval = Approval::Review;
         self.needs_approval = Some(handler(is_needed, Ok));
-        self
+        self.set(|tool| tool.approval = Approval::Review)
     }
 
     /// Aborts a call after this long.
     #[must_use]
-    pub fn timeout(mut self, timeout: Duration) -> Self {
+    pub fn timeout(self, timeout: Duration) -> Self {
         let millis = timeout.as_nanos().div_ceil(1_000_000);
-        self.definition.timeout_ms = Some(millis.try_into().unwrap_or(u32::MAX));
-        self
+        self.set(|tool| tool.timeout_ms = Some(millis.try_into().unwrap_or(u32::MAX)))
     }
 
     /// Overrides the option of the same name.
     #[must_use]
-    pub fn max_result_bytes(mut self, bytes: usize) -> Self {
-        self.definition.max_result_bytes = Some(bytes);
-        self
+    pub fn max_result_bytes(self, bytes: usize) -> Self {
+        self.set(|tool| tool.max_result_bytes = Some(bytes))
     }
 
     /// Adds the fields of a JSON object, such as `input_examples`, to a custom tool's definition.
     #[must_use]
-    pub fn extra(mut self, fields: impl ToString) -> Self {
-        self.definition.extra = fields.to_string().into();
-        self
+    pub fn extra(self, fields: impl ToString) -> Self {
+        self.set(|tool| tool.extra = fields.to_string().into())
     }
 }
 
@@ -148,20 +159,23 @@ macro_rules! flags {
         impl Tool {$(
             #[doc = concat!("Sets [`", stringify!($flag), "`](field@toolturn::Tool::", stringify!($flag), ").")]
             #[must_use]
-            pub fn $flag(mut self) -> Self {
-                self.definition.$flag = true;
-                self
+            pub fn $flag(self) -> Self {
+                self.set(|tool| tool.$flag = true)
             }
         )*}
     };
 }
 
-flags!(strict exclusive idempotent polls cancellable eager background);
+flags!(exclusive idempotent polls cancellable eager background);
 
 impl fmt::Debug for Tool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.definition.fmt(f)
     }
+}
+
+fn custom(name: String, description: String, schema: impl ToString) -> toolturn::Tool<'static> {
+    toolturn::Tool::custom(name.into(), description.into(), schema.to_string().into())
 }
 
 fn handler<I: DeserializeOwned, F: Future + Send + 'static, T: Send + 'static>(
@@ -175,12 +189,4 @@ fn handler<I: DeserializeOwned, F: Future + Send + 'static, T: Send + 'static>(
             .map_err(|error| format!("The tool did not run, since its input is invalid: {error}"));
         Box::pin(async move { convert(started?.await) })
     })
-}
-
-/// The schema of `T`, less what would only cost tokens.
-pub(crate) fn schema_of<T: JsonSchema>() -> String {
-    let settings = SchemaSettings::draft2020_12().with(|settings| settings.meta_schema = None);
-    let mut schema = settings.into_generator().into_root_schema_for::<T>();
-    schema.remove("title");
-    schema.as_value().to_string()
 }

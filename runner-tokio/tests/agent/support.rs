@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use toolturn_tokio::testing::{Reply, Scripted};
 use toolturn_tokio::{Agent, AgentBuilder, Error, RunResult, Tool, ToolContext};
 
-#[derive(Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Deserialize, schemars::JsonSchema)]
 pub struct Nothing {}
 
 #[derive(Deserialize, schemars::JsonSchema)]

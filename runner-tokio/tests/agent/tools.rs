@@ -15,7 +15,6 @@ fn returning<T: IntoToolResult + Clone + Send + Sync + 'static>(name: &str, valu
 #[tokio::test]
 async fn a_type_gives_the_schema_and_takes_the_input() {
     #[derive(serde::Deserialize, schemars::JsonSchema)]
-    #[serde(deny_unknown_fields)]
     struct Greet {
         /// Whom.
         name: String,
@@ -35,6 +34,63 @@ async fn a_type_gives_the_schema_and_takes_the_input() {
     assert_eq!([&tool["strict"], &tool["input_examples"]], [&json!(true), &json!([])]);
     assert_eq!(results(&model)[0], "Zoë!");
     assert_error(&results(&model)[1], "string");
+}
+
+#[derive(Debug, serde::Deserialize, schemars::JsonSchema)]
+#[allow(dead_code, reason = "only the debug print reads the fields")]
+struct Parcel {
+    count: u8,
+    weight: Option<f64>,
+    stops: Vec<Route>,
+}
+
+#[derive(Debug, serde::Deserialize, schemars::JsonSchema)]
+#[allow(dead_code, reason = "only the debug print reads the fields")]
+enum Route {
+    Home,
+    Locker { number: u64, owner: Option<Nothing> },
+}
+
+fn ship() -> Tool {
+    Tool::new("ship", "Ship.", |parcel: Parcel, _| async move { Ok(format!("{parcel:?}")) })
+}
+
+#[tokio::test]
+async fn strict_fits_a_derived_schema_to_the_apis_subset() {
+    let strict_advice = |request: Value| {
+        let advice = toolturn::lint(request["tools"].to_string().as_bytes()).unwrap();
+        advice.iter().filter(|it| it.code.starts_with("strict")).count()
+    };
+    let reply = Reply::new()
+        .call("ship", r#"{"count":1,"stops":["Home",{"Locker":{"number":7}}]}"#)
+        .call("ship", r#"{"count":-1,"stops":[]}"#);
+    let (agent, model) = after(reply, [ship().extra(json!({"defer_loading": false})).strict()]);
+    agent.run("Go").await.unwrap();
+
+    assert_eq!(strict_advice(last_request(&model)), 0);
+    assert_eq!(last_request(&model)["tools"][0]["defer_loading"], false);
+    assert!(results(&model)[0].contains("number: 7"));
+    assert_error(&results(&model)[1], "did not run");
+
+    // Without the flag the schema is as derived, which the API's strict mode would refuse.
+    let (agent, model) = after(Reply::from("Hi"), [ship()]);
+    agent.run("Go").await.unwrap();
+    let mut request = last_request(&model);
+    request["tools"][0]["strict"] = true.into();
+    assert_eq!(strict_advice(request), 2);
+}
+
+#[tokio::test]
+async fn strict_keeps_a_bound_that_the_host_has_set() {
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Pay {
+        #[schemars(range(max = 100))]
+        dollars: u8,
+    }
+    let pay = Tool::new("pay", "Pay.", |Pay { dollars }, _| async move { Ok(dollars) });
+    let (agent, model) = after(Reply::new().call("pay", r#"{"dollars":101}"#), [pay.strict()]);
+    agent.run("Go").await.unwrap();
+    assert_error(&results(&model)[0], "100");
 }
 
 #[tokio::test]
