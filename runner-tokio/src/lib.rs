@@ -28,6 +28,7 @@
 #![warn(missing_docs)]
 
 mod agent;
+mod builder;
 mod calls;
 #[cfg(feature = "reqwest")]
 mod client;
@@ -35,6 +36,7 @@ mod content;
 mod context;
 mod conversation;
 mod driver;
+mod error;
 mod exchange;
 #[cfg(feature = "mcp")]
 pub mod mcp;
@@ -48,11 +50,13 @@ mod tool;
 mod trace;
 pub mod transport;
 
-pub use agent::{Agent, AgentBuilder};
+pub use agent::Agent;
+pub use builder::AgentBuilder;
 pub use content::{Content, IntoToolResult, Message, ToolResult};
 pub use context::ToolContext;
 pub use conversation::Conversation;
-pub use result::{Error, Panic, RunResult, ToolFailure};
+pub use error::Error;
+pub use result::{Panic, RunResult, ToolFailure};
 pub use run::{Run, RunFuture, RunStream};
 pub use tool::Tool;
 pub use toolturn;
