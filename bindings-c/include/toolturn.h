@@ -535,9 +535,6 @@ toolturn_code toolturn_deny(struct toolturn_conversation *conversation,
 // will run again; the others are closed as interrupted.
 toolturn_code toolturn_recover(struct toolturn_conversation *conversation);
 
-// The defaults, with no model yet.
-struct toolturn_options toolturn_default_options(void);
-
 // Checks `options`, and makes a config of them in `memory`, which may have any alignment.
 //
 // `memory` and every string of the options and tools are kept: they must stay unchanged while a
@@ -674,6 +671,9 @@ toolturn_code toolturn_end(struct toolturn_conversation *conversation, uint32_t 
 toolturn_code toolturn_fail(struct toolturn_conversation *conversation,
                             uint32_t attempt,
                             struct toolturn_str reason);
+
+// The defaults, with no model yet.
+struct toolturn_options toolturn_default_options(void);
 
 bool toolturn_get_state(const struct toolturn_conversation *conversation,
                         struct toolturn_state *state);

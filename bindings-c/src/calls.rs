@@ -8,7 +8,7 @@ use crate::content::{self, toolturn_content};
 use crate::error::toolturn_code;
 use crate::handle::{change, read, tell, toolturn_conversation};
 use crate::json::toolturn_json;
-use crate::memory::give;
+use crate::memory::give_found;
 use crate::text::toolturn_str;
 
 #[repr(C)]
@@ -50,7 +50,7 @@ pub extern "C" fn toolturn_get_call(
     call: Option<&mut MaybeUninit<toolturn_call>>,
 ) -> bool {
     let found = read(conversation).and_then(|machine| machine.call(Call(handle)).ok());
-    found.map(|found| give(call, found.into())).is_some()
+    give_found(call, found.map(Into::into))
 }
 
 /// Gives the handle of the latest reply's call with this id, and returns false if there is none.
@@ -60,9 +60,9 @@ pub unsafe extern "C" fn toolturn_find_call(
     id: toolturn_str,
     handle: Option<&mut MaybeUninit<u32>>,
 ) -> bool {
-    let id = unsafe { id.bytes() }.and_then(crate::text::utf8).ok();
+    let id = unsafe { id.text() }.ok();
     let found = read(conversation).zip(id).and_then(|(machine, id)| machine.find_call(id).ok());
-    found.map(|found| give(handle, found.0)).is_some()
+    give_found(handle, found.map(|call| call.0))
 }
 
 /// Gives up to `size` of the calls that have no result yet, and returns how many there are.

@@ -5,8 +5,8 @@ use core::mem::MaybeUninit;
 
 use toolturn::json::{self, Items, Kind, Members, Value};
 
-use crate::memory::give;
-use crate::text::{toolturn_cstr, toolturn_escaped, toolturn_str, utf8};
+use crate::memory::give_found;
+use crate::text::{toolturn_cstr, toolturn_escaped, toolturn_str};
 
 /// The text of one JSON value. An empty one stands for a value that is absent.
 ///
@@ -57,11 +57,7 @@ impl From<Value<'_>> for toolturn_json {
 }
 
 unsafe fn c_text<'a>(text: *const c_char) -> Option<&'a str> {
-    unsafe { toolturn_cstr(text).bytes() }.and_then(utf8).ok().filter(|_| !text.is_null())
-}
-
-fn found<T>(value: Option<T>, out: Option<&mut MaybeUninit<T>>) -> bool {
-    value.map(|value| give(out, value)).is_some()
+    unsafe { toolturn_cstr(text).text() }.ok().filter(|_| !text.is_null())
 }
 
 #[unsafe(no_mangle)]
@@ -100,7 +96,7 @@ pub unsafe extern "C" fn toolturn_json_bool(
     json: toolturn_json,
     out: Option<&mut MaybeUninit<bool>>,
 ) -> bool {
-    found(unsafe { json.value() }.and_then(Value::as_bool), out)
+    give_found(out, unsafe { json.value() }.and_then(Value::as_bool))
 }
 
 /// A whole number that fits, written without a point or an exponent.
@@ -109,7 +105,7 @@ pub unsafe extern "C" fn toolturn_json_int(
     json: toolturn_json,
     out: Option<&mut MaybeUninit<i64>>,
 ) -> bool {
-    found(unsafe { json.value() }.and_then(Value::as_i64), out)
+    give_found(out, unsafe { json.value() }.and_then(Value::as_i64))
 }
 
 /// Any number, rounded. This links a parser that is large for a microcontroller.
@@ -118,7 +114,7 @@ pub unsafe extern "C" fn toolturn_json_double(
     json: toolturn_json,
     out: Option<&mut MaybeUninit<f64>>,
 ) -> bool {
-    found(unsafe { json.value() }.and_then(Value::as_f64), out)
+    give_found(out, unsafe { json.value() }.and_then(Value::as_f64))
 }
 
 /// A string, for `toolturn_decode`.
@@ -127,7 +123,7 @@ pub unsafe extern "C" fn toolturn_json_string(
     json: toolturn_json,
     out: Option<&mut MaybeUninit<toolturn_escaped>>,
 ) -> bool {
-    found(unsafe { json.value() }.and_then(Value::as_str).map(Into::into), out)
+    give_found(out, unsafe { json.value() }.and_then(Value::as_str).map(Into::into))
 }
 
 /// Starts a walk over an array's items or an object's members. Any other value has none.
@@ -156,5 +152,6 @@ pub unsafe extern "C" fn toolturn_json_next(
         Some(Cursor::Members(members)) => members.next(),
         Some(Cursor::End) | None => None,
     };
-    found(next.map(|next| next.0.into()), key) && found(next.map(|next| next.1.into()), value)
+    give_found(key, next.map(|next| next.0.into()))
+        && give_found(value, next.map(|next| next.1.into()))
 }

@@ -16,6 +16,7 @@ mod handle;
 mod json;
 mod memory;
 mod network;
+mod options;
 mod reading;
 mod run;
 mod text;

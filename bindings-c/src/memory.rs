@@ -42,6 +42,11 @@ pub(crate) fn give<T>(out: Option<&mut MaybeUninit<T>>, value: T) {
     }
 }
 
+/// As `give`, for a getter that returns whether there was anything to give.
+pub(crate) fn give_found<T>(out: Option<&mut MaybeUninit<T>>, found: Option<T>) -> bool {
+    found.map(|value| give(out, value)).is_some()
+}
+
 /// Reports how a function that has no conversation to keep its error in has ended.
 pub(crate) fn conclude(
     result: Result,

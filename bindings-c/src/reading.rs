@@ -7,7 +7,7 @@ use toolturn::{Failure, Usage, Usd};
 
 use crate::handle::{read, toolturn_conversation};
 use crate::json::toolturn_json;
-use crate::memory::{self, give};
+use crate::memory::{self, give_found};
 use crate::text::{Printer, toolturn_escaped, toolturn_str, window};
 
 /// Tokens spent. No token is counted in two fields.
@@ -125,7 +125,7 @@ pub extern "C" fn toolturn_get_state(
         stop_details: machine.stop_details().map(Into::into).unwrap_or_default(),
         output: toolturn_json { text: machine.output().into() },
     });
-    found.map(|found| give(state, found)).is_some()
+    give_found(state, found)
 }
 
 /// Gives what made the latest run stop, and returns false if that was no failure.
@@ -135,7 +135,7 @@ pub extern "C" fn toolturn_get_failure(
     failure: Option<&mut MaybeUninit<toolturn_failure>>,
 ) -> bool {
     let found = read(conversation).and_then(|machine| machine.failure());
-    found.map(|found| give(failure, found.into())).is_some()
+    give_found(failure, found.map(Into::into))
 }
 
 /// Writes the text of the latest reply, in the manner of `toolturn_decode`.

@@ -37,6 +37,10 @@ impl toolturn_str {
     pub(crate) unsafe fn bytes<'a>(self) -> Result<&'a [u8]> {
         unsafe { memory::items(self.ptr.cast(), self.len) }
     }
+
+    pub(crate) unsafe fn text<'a>(self) -> Result<&'a str> {
+        utf8(unsafe { self.bytes() }?)
+    }
 }
 
 pub(crate) fn utf8(bytes: &[u8]) -> Result<&str> {
