@@ -130,6 +130,7 @@
             <sourceRoot>${project.basedir}/../examples/kotlin/src</sourceRoot>
             <sourceRoot>${project.basedir}/../benches/mobile/kotlin/src</sourceRoot>
             <sourceRoot>${project.basedir}/../benches/wide/kotlin/src</sourceRoot>
+            <sourceRoot>${project.basedir}/../benches/behaviour/contestants/kotlin/src</sourceRoot>
           </sourceRoots>
         </configuration>
       </plugin>

@@ -30,14 +30,7 @@ enter_node() {
     # shellcheck source=bindings-node/scripts/lib.sh
     source bindings-node/scripts/lib.sh
     build_npm_package
-    # Vercel's package needs Node 22.
-    if (($(node -p 'parseInt(process.versions.node)') < 22)); then
-        if [[ ! -x $TOOLTURN_TOOLS/node24/bin/node ]]; then
-            have micromamba || skip "this benchmark needs Node 22 or later"
-            step micromamba create -q -y -p "$TOOLTURN_TOOLS/node24" -c conda-forge nodejs=24
-        fi
-        PATH=$TOOLTURN_TOOLS/node24/bin:$PATH
-    fi
+    use_node_22
     npm_install benches/node
     enter Node env TOOLTURN_BACKEND=native node benches/node/player.js toolturn
     enter "Node wasm" env TOOLTURN_BACKEND=wasm node benches/node/player.js toolturn

@@ -21,3 +21,13 @@ build_npm_package() {
     npm_install bindings-node
     step node bindings-node/scripts/build.js "$@"
 }
+
+# Puts Node 22 or later first on PATH. Vercel's package needs it.
+use_node_22() {
+    (($(node -p 'parseInt(process.versions.node)') < 22)) || return 0
+    if [[ ! -x $TOOLTURN_TOOLS/node24/bin/node ]]; then
+        have micromamba || skip "this benchmark needs Node 22 or later"
+        step micromamba create -q -y -p "$TOOLTURN_TOOLS/node24" -c conda-forge nodejs=24
+    fi
+    PATH=$TOOLTURN_TOOLS/node24/bin:$PATH
+}
