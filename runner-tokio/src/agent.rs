@@ -13,11 +13,15 @@ use crate::{AgentBuilder, Conversation, Error, Message, Options, Run, RunStream,
 #[derive(Clone)]
 pub struct Agent(pub(crate) Arc<Parts>);
 
+/// Parses an answer as the type that its schema came from.
+pub(crate) type CheckOutput = fn(&str) -> Result<(), serde_json::Error>;
+
 pub(crate) struct Parts {
     pub config: Config,
     pub endpoint: Endpoint,
     pub transport: Arc<dyn AnyTransport>,
     pub tools: HashMap<String, Tool>,
+    pub check_output: Option<CheckOutput>,
     #[cfg(feature = "tracing")]
     pub trace: crate::trace::Settings,
 }

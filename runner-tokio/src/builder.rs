@@ -4,9 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use toolturn::host::{Config, Endpoint};
 
-use crate::agent::Parts;
+use crate::agent::{CheckOutput, Parts};
 use crate::exchange::AnyTransport;
 use crate::{Agent, Dialect, Error, Options, Tool, Transport};
 
@@ -15,6 +16,7 @@ use crate::{Agent, Dialect, Error, Options, Tool, Transport};
 pub struct AgentBuilder {
     options: Options<'static>,
     tools: Vec<Tool>,
+    check_output: Option<CheckOutput>,
     base_url: Option<String>,
     api_key: Option<String>,
     transport: Option<Arc<dyn AnyTransport>>,
@@ -28,6 +30,7 @@ impl AgentBuilder {
         Self {
             options: Options::new(model),
             tools: Vec::new(),
+            check_output: None,
             base_url: None,
             api_key: None,
             transport: None,
@@ -64,7 +67,9 @@ impl AgentBuilder {
     }
 
     /// Asks for the final answer as a `T`, which [`RunResult::output`](crate::RunResult::output) gives.
-    pub fn output<T: JsonSchema>(self) -> Self {
+    /// The model is asked to mend one that breaks the schema or does not parse.
+    pub fn output<T: DeserializeOwned + JsonSchema>(mut self) -> Self {
+        self.check_output = Some(|json| serde_json::from_str::<T>(json).map(drop));
         let schema = crate::schema::of::<T>().as_value().to_string();
         self.options(|options| options.output = Some(schema.into()))
     }
@@ -134,6 +139,7 @@ impl AgentBuilder {
             endpoint,
             transport: self.transport.map_or_else(|| default_transport(&base), Ok)?,
             tools: self.tools.into_iter().map(|tool| (tool.name().into(), tool)).collect(),
+            check_output: self.check_output,
             #[cfg(feature = "tracing")]
             trace: self.trace,
         })))

@@ -168,10 +168,13 @@ impl<'a> Driver<'a> {
         {
             self.saving = None;
             let machine = &mut self.conversation.lock().machine;
-            if let Err(error) = saved.and_then(|()| Ok(machine.saved()?)) {
+            if let Err(error) = saved {
                 machine.cancel();
                 machine.set_checkpoints(false);
                 self.save_error = Some(error);
+            } else {
+                // This fails only if a cancelled run has stopped waiting for the save.
+                let _ = machine.saved();
             }
         }
         had_input
@@ -228,6 +231,7 @@ impl<'a> Driver<'a> {
                     let at = |millis| state.epoch.checked_add(Duration::from_millis(millis));
                     return Next::Sleep(until.and_then(at));
                 }
+                Step::Done(_) if self.reject_output(&mut state.machine) => {}
                 Step::Done(_) => return Next::Charge(self.finish(state)),
                 _ => unreachable!("the runner and the core are released together"),
             }
@@ -253,6 +257,18 @@ impl<'a> Driver<'a> {
             timer.as_mut().reset(until);
         }
         timer.poll_unpin(cx)
+    }
+
+    /// Sends back an answer that fits its schema but not its type, and says whether it did.
+    fn reject_output(&self, machine: &mut host::Conversation) -> bool {
+        let agent = &self.run.agent;
+        let (Some(check), Some(json)) = (agent.0.check_output, machine.output()) else {
+            return false;
+        };
+        // `Conversation::configure` may have set a schema that is not the type's.
+        let applies = machine.options().output.as_deref() == agent.options().output.as_deref();
+        let fault = check(json).err().filter(|_| applies && self.save_error.is_none());
+        fault.is_some_and(|fault| machine.reject_output(&fault.to_string()).is_ok())
     }
 
     fn finish(&mut self, state: &mut State) -> Usage {

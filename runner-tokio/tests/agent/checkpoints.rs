@@ -34,6 +34,21 @@ async fn if_the_save_fails_no_tool_starts_and_the_run_can_be_resumed() {
     assert_eq!(results(&model), ["slept 1"]);
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_cancelled_run_gives_up_on_a_save_that_hangs() {
+    let log = Log::default();
+    let (agent, _) = after(naps(&[1]), [log.nap()]);
+    let started = tokio::time::Instant::now();
+    let run = agent.run("Go").checkpoint(|conversation| async move {
+        sleep(10).await;
+        conversation.cancel();
+        std::future::pending().await
+    });
+    let Err(Error::Stopped(result)) = run.await else { unreachable!() };
+    assert_eq!((result.stop, log.entries().len()), (Stop::Cancelled, 0));
+    assert_eq!(started.elapsed().as_secs(), 5);
+}
+
 #[tokio::test]
 async fn an_answer_that_was_not_saved_is_an_error_that_holds_it() {
     let agent = scripted(["done"]).0.build().unwrap();

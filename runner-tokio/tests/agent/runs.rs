@@ -137,6 +137,24 @@ async fn a_transport_that_is_always_ready_lets_other_tasks_run() {
 }
 
 #[tokio::test]
+async fn an_answer_that_fits_the_schema_but_not_the_type_is_sent_back() {
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Host {
+        address: std::net::Ipv4Addr,
+    }
+    let nowhere = r#"{"address": "nowhere"}"#;
+    let (builder, model) = scripted([nowhere, r#"{"address": "127.0.0.1"}"#]);
+    let result = builder.output::<Host>().build().unwrap().run("Where?").await.unwrap();
+    assert!(result.output::<Host>().unwrap().address.is_loopback());
+    assert!(last_request(&model)["messages"][2].to_string().contains("invalid IPv4"));
+
+    let (builder, model) = scripted([Reply::from(nowhere).forever()]);
+    let error = builder.output::<Host>().build().unwrap().run("Where?").await.unwrap_err();
+    assert_eq!(error.result().unwrap().error.as_ref().unwrap().kind.as_str(), "invalid_output");
+    assert_eq!(model.requests().len(), 3);
+}
+
+#[tokio::test]
 async fn typed_output_is_checked_and_mended() {
     #[derive(Debug, PartialEq, serde::Deserialize, schemars::JsonSchema)]
     struct Total {
