@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+from typing import Any
 
 from anthropic import AsyncAnthropic, beta_async_tool
 from anthropic.tools import ToolError
@@ -17,12 +18,11 @@ class Computer(BetaAsyncAbstractComputerToolset20260801):
 
 
 async def converse() -> BetaMessage:
-    tools = [beta_async_tool(function) for function in functions(ToolError, lambda: run.cancel())]
+    own = functions(ToolError, lambda: run.cancel())
+    tools: list[Any] = [*map(beta_async_tool, own), Computer(), WEB_SEARCH]
     client = AsyncAnthropic(base_url=os.environ["ANTHROPIC_BASE_URL"])
     # The runner would make a thread of its own. This one keeps the history after a cancel.
-    thread = client.beta.messages.thread(
-        model=MODEL, max_tokens=16_000, tools=[*tools, Computer(), WEB_SEARCH]
-    )
+    thread = client.beta.messages.thread(model=MODEL, max_tokens=16_000, tools=tools)
 
     async def ask(prompt: str) -> BetaMessage:
         thread.append({"role": "user", "content": prompt})

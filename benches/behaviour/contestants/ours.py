@@ -5,12 +5,12 @@ import sys
 
 from tools import AFTER_CANCEL, MODEL, PROMPT, WEB_SEARCH, click, functions
 
-from toolturn import Agent, Result, Stopped, Tool, ToolError
+from toolturn import Agent, Conversation, Result, Stopped, Tool, ToolError
 
 computer = Tool.from_definition({"type": "computer_toolset_20260801"}, lambda _: click())
-tools = [*functions(ToolError, lambda: conversation.cancel()), computer, WEB_SEARCH]
-agent = Agent(model=MODEL, tools=tools)
-conversation = agent.conversation()
+tools = functions(ToolError, lambda: conversation.cancel())
+agent = Agent(model=MODEL, tools=[*tools, computer, WEB_SEARCH])
+conversation: Conversation = agent.conversation()
 
 
 def ask(prompt: str) -> Result:

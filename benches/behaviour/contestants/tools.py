@@ -1,7 +1,7 @@
 """The tools that the Python contestants share."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 
 MODEL = "claude-opus-5-5"
 PROMPT, AFTER_CANCEL = "Where is my order?", "Go on."
@@ -15,7 +15,7 @@ def click() -> str:
 
 def functions(
     error: type[Exception], cancel: Callable[[], object]
-) -> list[Callable[..., Awaitable[str]]]:
+) -> list[Callable[..., Coroutine[object, object, str]]]:
     """`error` is the library's exception for the model to read, and `cancel` stops its run."""
 
     async def get_order(id: int) -> str:
