@@ -126,6 +126,7 @@ export function encodeOutput(value: unknown): Output {
   }
   if (isPart(value)) return [OK, ...encodeContent([value])];
   if (Array.isArray(value) && value.some(isPart)) return [OK, ...encodeContent(value as Part[])];
+  if (value instanceof Deferred) throw badContent("a `Deferred` is no result: give the result itself");
   if (isBytes(value)) throw badContent("bytes are no result: wrap them in an Image or a Document");
   return [OK, stringify(value), undefined];
 }

@@ -1,4 +1,4 @@
-import { type Content, encodeContent, encodeOutput, isBytes } from "./content.js";
+import { type Content, Deferred, encodeContent, encodeOutput, isBytes } from "./content.js";
 import { machine } from "./engine/machine.js";
 import { requireType } from "./errors.js";
 import { asJsonText, type JsonObject, parse } from "./json.js";
@@ -91,7 +91,8 @@ export class Conversation {
 
   /** Gives a call its result: whatever a tool may return. */
   answer(call: CallRef, output?: unknown): void {
-    machine.answer(this.#input(), this.#call(call), ...encodeOutput(output));
+    if (output instanceof Deferred) this.defer(call);
+    else machine.answer(this.#input(), this.#call(call), ...encodeOutput(output));
   }
 
   approve(call: CallRef): void {

@@ -103,9 +103,12 @@ test("a deferred call waits for its answer", async () => {
   });
   const { stop, pending, conversation } = await agent.run("Go");
   assert.deepEqual([stop, pending[0].state], ["needs_results", "deferred"]);
+  conversation.answer(pending[0], new Deferred());
+  assert.equal(conversation.pending[0].state, "deferred");
   conversation.answer(pending[0], { for: pending[0].input });
   await agent.run({ conversation });
   assert.equal(lastResults(model)[0].content, '{"for":{"id":9007199254740993}}');
+  assert.throws(() => conversation.replaceResult(pending[0], new Deferred()), { code: "bad_content" });
 });
 
 test("calls run side by side, up to maxConcurrency", async () => {
