@@ -95,7 +95,13 @@ class Agent:
         else:
             self._transport = SharedClients() if http_client is None else OwnClient(http_client)
         self._given: dict[str, Any] = {**options, "tool_threads": tool_threads}
-        self._access = base_url, api_key, http_client, transport
+        self._access: dict[str, Any] = {
+            "base_url": base_url,
+            "api_key": api_key,
+            "http_client": http_client,
+            "transport": transport,
+            "telemetry": telemetry,
+        }
         self._endpoint: Endpoint | None = None
         try:
             self._endpoint = Endpoint(self._config, base_url, api_key)
@@ -120,10 +126,7 @@ class Agent:
 
     def with_options(self, **changes: Any) -> Self:
         """An agent like this one, but for these arguments."""
-        access = zip(("base_url", "api_key", "http_client", "transport"), self._access, strict=True)
-        if self._telemetry:
-            changes.setdefault("telemetry", self._telemetry)
-        return type(self)(**{**dict(access), **self._given, **changes})
+        return type(self)(**{**self._access, **self._given, **changes})
 
     def conversation(self, messages: Messages | None = None) -> Conversation:
         """An empty conversation, or one that starts from an existing history."""
@@ -185,7 +188,8 @@ class Agent:
         return Request(endpoint.url(step.path), step.path, headers, step.body, timeout)
 
     def _reach(self) -> Endpoint:
-        return self._endpoint or Endpoint(self._config, *self._access[:2])
+        access = self._access
+        return self._endpoint or Endpoint(self._config, access["base_url"], access["api_key"])
 
     # One call
 
@@ -211,7 +215,7 @@ class Agent:
 
     def tool_for(self, context: ToolContext) -> Tool:
         """The tool that serves `context.call`."""
-        name = context.call.toolset or context.call.name
+        name = context.call._tool_name
         tools = context.conversation._tools if context.conversation else self._options.tools
         if name not in tools:
             raise OptionError(f"the tool `{name}` has no handler")

@@ -63,6 +63,11 @@ class Call(CallData):
     state: str
     """`waiting`, `held`, `running`, `deferred` or `lost`."""
 
+    @property
+    def _tool_name(self) -> str:
+        """One tool serves all the members of a toolset."""
+        return self.toolset or self.name
+
 
 def call_of(fields: _CallFields) -> Call:
     handle, id, name, toolset, raw_input, state = fields

@@ -221,7 +221,7 @@ class Run:
             self.trace.start_call(context.call)
 
     def tool_of(self, context: ToolContext) -> Tool | None:
-        return self.conversation._tools.get(context.call.toolset or context.call.name)
+        return self.conversation._tools.get(context.call._tool_name)
 
     def decide(self, context: ToolContext, verdict: object) -> None:
         """Takes what an approval function returned or raised. An exception holds the call."""
@@ -239,10 +239,9 @@ class Run:
         if isinstance(result, ToolResult) and not (error and context.cancelled):
             error = self._answer(handle, result) or error
         else:
+            tell = self.machine.defer if isinstance(result, Deferred) else self.machine.aborted
             with suppress(StateError):
-                (self.machine.defer if isinstance(result, Deferred) else self.machine.aborted)(
-                    handle
-                )
+                tell(handle)
         if error:
             self.exceptions[context.call_id] = error
         self.running.pop(handle, None)

@@ -5,19 +5,18 @@ from __future__ import annotations
 import asyncio
 import threading
 import weakref
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine
+from collections.abc import AsyncGenerator, Callable, Coroutine
 from typing import TYPE_CHECKING, Any
 
 from ._run import READ_AHEAD, Ending, Run, sleep_seconds
 from ._steps import Send
-from ._threads import aresolve, call_soon, in_thread
-from ._transport import as_chunk, chunks_of
+from ._threads import aresolve, call_soon
+from ._transport import achunks_of, as_chunk
 
 if TYPE_CHECKING:
     from ._context import ToolContext
     from ._conversation import Conversation
     from ._events import Event
-    from ._transport import Response
 
 # A thread cannot be cancelled, so its task outlives the run, to report a late result.
 _on_threads: dict[ToolContext, asyncio.Task[None]] = {}
@@ -141,7 +140,7 @@ class AsyncRun(Run):
         ending: Ending = None
         try:
             response = await self.doer.asend(step, timeout)
-            chunks, count = _chunks(response), 0
+            chunks, count = achunks_of(response), 0
             try:
                 self.begin(attempt, response)
                 if is_watched:
@@ -201,19 +200,3 @@ class AsyncRun(Run):
         self._calls.pop(context, None)
         _on_threads.pop(context, None)
         self.conversation._wake()
-
-
-def _chunks(response: Response) -> AsyncIterable[bytes]:
-    return response.body if isinstance(response.body, AsyncIterable) else _awaited(response)
-
-
-async def _awaited(response: Response) -> AsyncGenerator[bytes]:
-    chunks = chunks_of(response)
-    if isinstance(chunks, list | tuple):
-        for chunk in chunks:
-            yield chunk
-        return
-    # Any other iterator may block.
-    iterator = iter(chunks)
-    while (part := await in_thread(next, iterator, None)) is not None:
-        yield part

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterable, Awaitable, Callable, Iterable
+from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, Iterable
 from typing import NamedTuple, TypeAlias
 
 from ._conversation import Headers
 from ._errors import OptionError
+from ._threads import in_thread
 
 
 class Request:
@@ -51,6 +52,22 @@ def chunks_of(response: Response) -> Iterable[bytes]:
     if not isinstance(body, Iterable):
         raise OptionError("a response's body must be bytes, or chunks; async ones need `arun`")
     return body
+
+
+def achunks_of(response: Response) -> AsyncIterable[bytes]:
+    return response.body if isinstance(response.body, AsyncIterable) else _awaited(response)
+
+
+async def _awaited(response: Response) -> AsyncGenerator[bytes]:
+    chunks = chunks_of(response)
+    if isinstance(chunks, list | tuple):
+        for chunk in chunks:
+            yield chunk
+        return
+    # Any other iterator may block.
+    iterator = iter(chunks)
+    while (part := await in_thread(next, iterator, None)) is not None:
+        yield part
 
 
 def as_chunk(chunk: object) -> bytes:

@@ -19,9 +19,9 @@ from .._context import ToolContext
 from .._conversation import header_list
 from .._errors import OutOfSpaceError, describe
 from .._result import call_of
-from .._run_async import _chunks
 from .._steps import Send
 from .._threads import aresolve, in_thread
+from .._transport import achunks_of
 from . import _names
 from ._encoding import MAX_PARCEL_BYTES, decode, digest, encode
 from ._link import Link
@@ -154,7 +154,7 @@ async def _exchange(served: Served, step: Send) -> tuple[Any, ...]:
     try:
         async with AsyncExitStack() as stack:
             response = await asyncio.wait_for(served.agent.asend(step, seconds), seconds)
-            chunks: AsyncIterator[bytes] = aiter(_chunks(response))
+            chunks: AsyncIterator[bytes] = aiter(achunks_of(response))
             for close in response.close, getattr(chunks, "aclose", None):
                 if close:
                     stack.push_async_callback(_close, close)
