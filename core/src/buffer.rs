@@ -425,8 +425,10 @@ impl<'a> Buffer<'a> {
         // What is lent counts as held back, so that a write that fails reports the whole size.
         let (bounds, capacity, reserved) = (self.bounds, self.capacity, self.reserved + len);
         let bytes = self.bytes();
-        bytes.copy_within(end - len..end, capacity - len);
-        let (front, back) = bytes.split_at_mut_checked(capacity - len).unwrap_or_default();
+        // Inside another loan, the bytes end before the capacity does.
+        let lent_at = capacity.min(bytes.len()) - len;
+        bytes.copy_within(end - len..end, lent_at);
+        let (front, back) = bytes.split_at_mut_checked(lent_at).unwrap_or_default();
         let mut rest = Buffer { storage: Storage::Borrowed(front), bounds, capacity, reserved };
         work(&mut rest, back.get(..len).unwrap_or_default());
         self.bounds = rest.bounds;

@@ -40,6 +40,18 @@ fn call_reply(pieces: &[&str]) -> Vec<Value> {
 }
 
 #[test]
+fn an_event_of_several_lines_may_be_split_on_a_borrowed_buffer() {
+    let body = stream(&text_reply(&["a", "b"])).replace(r#"data: {"#, "data: {\ndata: ");
+    let mut host = Host::borrowed(json!({}), 2048);
+    host.say("Hi").unwrap();
+    host.send();
+    host.start_response(200, SSE);
+    body.as_bytes().chunks(7).for_each(|chunk| host.push(chunk));
+    host.finish();
+    assert_eq!((host.done(), host.text()), (Stop::EndTurn, "ab".into()));
+}
+
+#[test]
 fn every_line_ending_and_chunking_gives_the_same_reply() {
     let plain = stream(&text_reply(&["那", "些 \"a\"", "\n😀", "z"]));
     let multiline = plain.replace(r#","type":"#, ",\ndata:\"type\":");
