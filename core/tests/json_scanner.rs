@@ -172,3 +172,9 @@ fn comparing_a_string_is_comparing_its_decoded_text() {
         assert_eq!(a.is(str::from_utf8(a.raw()).unwrap()), a.as_plain().is_some());
     }
 }
+
+#[test]
+fn a_key_is_not_found_by_the_way_that_it_is_escaped() {
+    let object = json::parse(br#"{"a\\b": 1, "a\b": 2}"#).unwrap();
+    assert_eq!(object.pick(&["a\\b", "a\x08"]).map(Value::as_u64), [Some(1), Some(2)]);
+}

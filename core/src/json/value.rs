@@ -171,10 +171,11 @@ pub(super) fn assign<'a>(keys: &[&str], values: &mut [Value<'a>], name: Str, val
     let is_same = |key: &&str| {
         key.len() == raw.len() && key.as_bytes().first() == raw.first() && key.as_bytes() == raw
     };
-    let escaped = || name.has_escapes().then(|| keys.iter().position(|key| name.is(key)))?;
-    if let Some(slot) =
-        keys.iter().position(is_same).or_else(escaped).and_then(|at| values.get_mut(at))
-    {
+    let found = match name.has_escapes() {
+        true => keys.iter().position(|key| name.is(key)),
+        false => keys.iter().position(is_same),
+    };
+    if let Some(slot) = found.and_then(|at| values.get_mut(at)) {
         *slot = value;
     }
 }
