@@ -112,10 +112,14 @@ fn blank_within(list: &mut [u8], depth: u8, is_lost: &dyn Fn(Value) -> bool) {
         let content = item.at("content");
         let inner = content.get("tool_references").unwrap_or(content);
         let range = (inner.kind() == Kind::Array).then(|| inner.range_in(list));
+        // A message's own blocks stay, since it must not be left empty.
+        let is_message = item.get("role").is_some();
         at = item.range_in(list).end.max(at + 1);
         if let Some(items) = range.and_then(|range| list.get_mut(range.start + 1..range.end - 1)) {
             blank_within(items, depth - 1, is_lost);
-            erase::retain(items, &mut |item, _| !(item.is_type("tool_reference") && is_lost(item)));
+            erase::retain(items, &mut |item, _| {
+                is_message || !(item.is_type("tool_reference") && is_lost(item))
+            });
             items.iter_mut().filter(|byte| **byte == erase::ERASED).for_each(|byte| *byte = b' ');
         }
     }

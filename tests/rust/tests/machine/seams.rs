@@ -215,6 +215,17 @@ fn references_to_a_tool_go_when_it_does() {
 }
 
 #[test]
+fn a_reply_that_is_only_a_reference_is_not_left_empty() {
+    let mut host = Host::asked(with_rare_tool());
+    let block = json!({"type": "tool_reference", "tool_name": "rare"});
+    host.raw(200, JSON, json!({"content": [block], "stop_reason": "end_turn"}).to_string());
+    host.configure(options(json!({}))).unwrap();
+    host.say("Go on.").unwrap();
+    assert!(matches!(host.poll(0), toolturn::Step::Send(_)));
+    assert_eq!(host.history()[1]["content"], json!([block]));
+}
+
+#[test]
 fn other_servers_words_for_a_full_context_and_an_answer_are_understood() {
     for message in [
         "Input is too long for requested model.",
