@@ -27,17 +27,29 @@ function standard(schema: Schema | null | undefined): StandardSchema["~standard"
 }
 
 /** The JSON Schema that the model sees and the core checks. */
-export function toJsonSchema(schema: Schema, option: string): Wire {
+export function toJsonSchema(schema: Schema, option: string, isStrict = false): Wire {
   const library = standard(schema);
   if (!library) return schema;
   const mend = "convert it with its library, or give a tool's JSON Schema as `jsonSchema`";
   if (!library.jsonSchema) throw badOption(`${option} is a ${library.vendor} schema with no JSON Schema: ${mend}`);
   try {
     // The draft's address would only cost tokens.
-    return { ...library.jsonSchema.input({ target: "draft-2020-12" }), $schema: undefined };
+    const derived = { ...library.jsonSchema.input({ target: "draft-2020-12" }), $schema: undefined };
+    return isStrict ? (JSON.parse(JSON.stringify(derived, fitToStrict)) as Wire) : derived;
   } catch (error) {
     throw badOption(`${option} has no JSON Schema (${messageOf(error)}): ${mend}`);
   }
+}
+
+/** Undoes what libraries write by themselves and the API's `strict` mode refuses. They still check it. */
+function fitToStrict(_: string, value: unknown): unknown {
+  const schema = value as Record<string, unknown> | null;
+  if (Array.isArray(schema?.["oneOf"]) && !schema["anyOf"])
+    return { ...schema, anyOf: schema["oneOf"], oneOf: undefined };
+  if (schema?.["type"] === "object" && schema["properties"]) return { additionalProperties: false, ...schema };
+  if (schema?.["type"] !== "integer") return value;
+  const own = (bound: unknown) => (Math.abs(Number(bound)) === Number.MAX_SAFE_INTEGER ? undefined : bound);
+  return { ...schema, minimum: own(schema["minimum"]), maximum: own(schema["maximum"]) };
 }
 
 /** A library's refusal, worded for the model. */

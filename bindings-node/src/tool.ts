@@ -103,13 +103,13 @@ function nameOf(definition: Wire): string {
 
 /** Passes on whatever it does not know, so that the core refuses a misspelt flag. */
 function declare(spec: Wire): Wire {
-  const { name, inputSchema, jsonSchema, approval } = spec as Partial<ToolSpec>;
+  const { name, inputSchema, jsonSchema, approval, strict } = spec as Partial<ToolSpec>;
   const schema = jsonSchema ?? inputSchema;
   return asOptions({
     ...spec,
     run: undefined,
     jsonSchema: undefined,
-    inputSchema: schema && toJsonSchema(schema, `the \`inputSchema\` of \`${String(name)}\``),
+    inputSchema: schema && toJsonSchema(schema, `the \`inputSchema\` of \`${String(name)}\``, strict),
     approval: typeof approval === "function" ? "review" : approval,
   });
 }

@@ -169,3 +169,13 @@ test("check, repair and lint", () => {
   const codes = advice.map(({ tool, code }) => `${tool}: ${code}`);
   assert.ok(codes.includes("get: no_description") && codes.includes("get invoice: invalid_name"));
 });
+
+test("a strict tool's derived schema keeps to what the API takes", () => {
+  const way = z.discriminatedUnion("by", [z.object({ by: z.literal("air") }), z.object({ by: z.literal("sea") })]);
+  const faults = (copies) => {
+    const it = withSchema(z.object({ copies, to: z.object({ city: z.string() }), way }), { strict: true });
+    return lint([it]).flatMap(({ code }) => (code.startsWith("strict") ? [code] : []));
+  };
+  assert.deepEqual(faults(z.number().int()), []);
+  assert.deepEqual(faults(z.number().int().min(1)), ["strict_unsupported"]);
+});

@@ -252,6 +252,18 @@ def test_wire_definitions_toolsets_and_server_tools():
     assert model.requests[0]["tools"] == [bash.definition, computer.definition, search]
 
 
+def test_a_strict_tool_closes_its_nested_models():
+    class Address(BaseModel):
+        city: str
+
+    def ship(to: list[Address]): ...
+
+    def codes(made):
+        return {item.code for item in lint([{**made.definition, "strict": True}])}
+
+    assert "strict_open_object" in codes(tool(ship)) - codes(tool(ship, strict=True))
+
+
 def test_lint_takes_tools_functions_and_dicts():
     def vague(): ...
 

@@ -134,7 +134,8 @@ class FunctionTool(Tool, Generic[_P, _R]):
 
     @property
     def _fields(self) -> Mapping[str, Any]:  # type: ignore[override]
-        return self._signature.of(self.run).fields
+        parameters = self._signature.of(self.run)
+        return parameters.strict_fields() if self.flags.get("strict") else parameters.fields
 
     def invoke(self, context: ToolContext) -> Any:
         return self._signature.of(self.run).call(self.run, context)

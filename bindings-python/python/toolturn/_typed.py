@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 from inspect import Parameter
 from types import SimpleNamespace
@@ -81,6 +82,14 @@ class Parameters:
         if description is None:
             description = (doc.description or "").strip()
         self.fields = {"description": description, "input_schema": typed.schema}
+
+    def strict_fields(self) -> dict[str, Any]:
+        """The fields, with nested models closed as the API's `strict` mode demands."""
+        schema: Any = deepcopy(self.fields["input_schema"])
+        for model in schema.get("$defs", {}).values():
+            if "properties" in model:
+                model.setdefault("additionalProperties", False)
+        return {**self.fields, "input_schema": schema}
 
     def call(self, function: Callable[..., Any], context: ToolContext) -> Any:
         try:
