@@ -46,7 +46,7 @@ impl Conversation<'_> {
         if open > 0 || self.flight.reply.has_server_calls {
             let reply = self.buffer.view().tail(Region::History, self.flight.reply.start);
             self.dialect().parts(super::index::message(reply), &mut |_, part| match part {
-                Part::ServerCall => open += 1,
+                Part::ServerCall { .. } => open += 1,
                 Part::ServerResult => open = open.saturating_sub(1),
                 _ => {}
             });
@@ -91,7 +91,10 @@ impl Conversation<'_> {
             self.void_calls();
         }
         self.truncate_to_request();
-        if self.flight.reply.calls > 0 || self.flight.reply.has_void_calls {
+        if self.flight.reply.calls > 0
+            || self.flight.reply.has_void_calls
+            || self.flight.reply.has_server_calls
+        {
             self.reread_ids();
         }
         self.flight.timer = None;

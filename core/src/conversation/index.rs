@@ -60,6 +60,7 @@ pub(super) fn extent(message: Value, history: &[u8]) -> Range<usize> {
 /// What a pass over messages has found so far.
 #[derive(Debug, Default)]
 pub(super) struct Survey {
+    /// The client's and the server's.
     pub calls: usize,
     /// The calls that have no result, and the sum of their ids' hashes.
     pub unanswered: usize,
@@ -99,7 +100,10 @@ impl Survey {
                 self.unanswered = self.unanswered.saturating_sub(1);
                 self.balance = self.balance.wrapping_sub(ids::hash(id.raw()));
             }
-            Part::ServerCall => self.open_server_calls += 1,
+            Part::ServerCall { .. } => {
+                self.calls += 1;
+                self.open_server_calls += 1;
+            }
             Part::ServerResult => self.open_server_calls = self.open_server_calls.saturating_sub(1),
             _ => {}
         });
@@ -143,10 +147,12 @@ impl Conversation<'_> {
         let mut are_unique = true;
         self.ids.clear(table);
         for message in Items::of_list(history).filter(|&it| dialect.role(it) == Role::Assistant) {
-            dialect.parts(message, &mut |_, part| {
-                if let Part::Call(call) = part {
-                    are_unique &= self.ids.add_to(table, call.id.raw()) == Seen::Never;
+            dialect.parts(message, &mut |_, part| match part {
+                Part::Call(call) => {
+                    are_unique &= self.ids.add_to(table, call.id.raw()) == Seen::Never
                 }
+                Part::ServerCall { id } => _ = self.ids.add_to(table, id.raw()),
+                _ => {}
             });
         }
         are_unique

@@ -46,7 +46,7 @@ pub(crate) enum Part<'a> {
     Thinking(Str<'a>),
     Call(CallPart<'a>),
     Result { id: Str<'a>, is_running: bool },
-    ServerCall,
+    ServerCall { id: Str<'a> },
     ServerResult,
     Other,
 }

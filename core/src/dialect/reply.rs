@@ -147,14 +147,19 @@ impl Staging<'_, '_> {
         Ok((json::scan::parse_and_pick(text, self.max_depth, keys, &mut values)?, values))
     }
 
+    /// Registers the id of a client's or the server's call, and says whether it is a new one.
+    pub fn note_id(&mut self, id: Str) -> Result<bool, Fault> {
+        match if id.is_empty() { Seen::Earlier } else { self.ids.add(self.buffer, id.raw())? } {
+            Seen::InThisReply => Err(Fault::Malformed(Flaw::SharedId)),
+            seen => Ok(seen == Seen::Never),
+        }
+    }
+
     /// Registers a call's id, and gives another if it is missing, illegal or from an earlier turn.
     pub fn admit_id(&mut self, id: Str, is_legal: bool) -> Result<Option<FreshId>, Fault> {
         self.reply.calls += 1;
-        let seen =
-            if id.is_empty() { Seen::Earlier } else { self.ids.add(self.buffer, id.raw())? };
-        match seen {
-            Seen::InThisReply => Err(Fault::Malformed(Flaw::SharedId)),
-            Seen::Never if is_legal => Ok(None),
+        match self.note_id(id)? {
+            true if is_legal => Ok(None),
             _ => {
                 self.reply.is_altered = true;
                 Ok(Some(self.ids.fresh(self.buffer, self.reply.earlier_calls + self.reply.calls)?))

@@ -79,7 +79,7 @@ pub(in crate::dialect) fn part(block: Value<'_>) -> Part<'_> {
             from_code: caller.get("type").is_some_and(|caller| !caller.is("direct")),
         }),
         "tool_result" => Part::Result { id: answers.text(), is_running: status.is("running") },
-        kind if kind.ends_with("_tool_use") => Part::ServerCall,
+        kind if kind.ends_with("_tool_use") => Part::ServerCall { id: id.text() },
         _ if !answers.is_null() => Part::ServerResult,
         _ => Part::Other,
     }

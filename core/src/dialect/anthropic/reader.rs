@@ -187,10 +187,11 @@ impl Reader {
                 fresh_id = staging.admit_id(call.id, is_identifier(call.id.raw()))?;
             }
             // Finding the result of each can take a pass over the reply.
-            Part::ServerCall if census.server_calls == 1000 => {
+            Part::ServerCall { .. } if census.server_calls == 1000 => {
                 return Err(Fault::Malformed(Flaw::TooManyServerCalls));
             }
-            Part::ServerCall => {
+            Part::ServerCall { id } => {
+                staging.note_id(id)?;
                 census.server_calls += 1;
                 staging.reply.has_server_calls = true;
             }

@@ -42,7 +42,9 @@ pub(super) fn tidy(buffer: &mut Buffer, reply: &Reply, census: Census, open_serv
         let is_kept = match part(block) {
             Part::Text(text) => !text.is_blank(),
             Part::Call(_) => fallbacks == 0,
-            Part::ServerCall => (fallbacks == 0 && !has_unpaired) || is_answered(block, later),
+            Part::ServerCall { .. } => {
+                (fallbacks == 0 && !has_unpaired) || is_answered(block, later)
+            }
             _ => fallbacks == 0 || !(is_thinking(block) || kind.is("connector_text")),
         };
         kept += usize::from(is_kept);

@@ -36,6 +36,18 @@ fn the_same_id_twice_in_a_reply_runs_nothing() {
 }
 
 #[test]
+fn a_call_may_not_share_its_id_with_one_of_the_servers() {
+    let block = |kind| json!({"type": kind, "id": "a", "name": "read", "input": {}});
+    let reply = json!({"content": [block("server_tool_use"), block("tool_use")], "stop_reason": "tool_use"});
+    let mut host = Host::asked(json!({"max_retries": 0}));
+    host.raw(200, JSON, reply.to_string());
+    assert_eq!(
+        (host.done(), host.failure().unwrap().kind),
+        (Stop::Error, FailureKind::MalformedReply)
+    );
+}
+
+#[test]
 fn a_repeated_missing_or_illegal_id_is_replaced_in_call_and_result() {
     let mut host = Host::asked(json!({}));
     host.exchange("a", "ok");

@@ -332,8 +332,9 @@ fn a_reply_with_too_many_irregular_parts_is_malformed() {
         (SSE, stream(&events))
     };
     let server_calls = |count| {
-        let call = json!({"type": "server_tool_use", "id": "srvtoolu_1", "name": "a", "input": {}});
-        (JSON, json!({"content": vec![call; count], "stop_reason": "pause_turn"}).to_string())
+        let call = |n| json!({"type": "server_tool_use", "id": format!("srvtoolu_{n}"), "name": "a", "input": {}});
+        let calls: Vec<_> = (0..count).map(call).collect();
+        (JSON, json!({"content": calls, "stop_reason": "pause_turn"}).to_string())
     };
     for count in [255, 256] {
         let replies = [
