@@ -19,9 +19,6 @@ use crate::runner::Runner;
 use crate::setup::Setup;
 use crate::{Machine, Result, UniFfiTag, lock};
 
-/// Room for the progress of most batches.
-const USUAL_PROGRESS: usize = 1024;
-
 /// `Runner::new`, with the prompt in memory.
 #[uniffi::export]
 fn start_in_place(
@@ -43,19 +40,15 @@ fn advance_in_place(runner: &Runner, address: u64, size: u32, fed: u32) -> bool 
     // SAFETY: the module's contract.
     let memory = unsafe { memory(address, size) };
     let (bytes, inputs) = memory.split_at(fed as usize);
-    let mut progress = Vec::with_capacity(USUAL_PROGRESS);
+    let mut progress = lock(&runner.written_progress);
+    progress.clear();
     Lower::<UniFfiTag>::write(runner.advance(read(inputs), bytes), &mut progress);
-    let Some(room) = memory.get_mut(..progress.len()) else {
-        *lock(&runner.overflow) = progress;
-        return false;
-    };
-    room.copy_from_slice(&progress);
-    true
+    memory.get_mut(..progress.len()).map(|room| room.copy_from_slice(&progress)).is_some()
 }
 
 #[uniffi::export]
 fn take_overflow(runner: &Runner) -> Bytes {
-    Bytes(std::mem::take(&mut lock(&runner.overflow)))
+    Bytes(std::mem::take(&mut lock(&runner.written_progress)))
 }
 
 #[uniffi::export]

@@ -66,7 +66,8 @@ impl FfiProgress {
 pub struct Runner {
     machine: Arc<Machine>,
     setup: Arc<Setup>,
-    pub(crate) overflow: Mutex<Vec<u8>>,
+    /// The latest that `advance_in_place` wrote, whose memory the next reuses.
+    pub(crate) written_progress: Mutex<Vec<u8>>,
 }
 
 #[uniffi::export]
@@ -89,7 +90,7 @@ impl Runner {
             Some(body) => body.lend(|body| machine.lock().start_run(config, Some(body), settings)),
             None => machine.lock().start_run(config, None, settings),
         }?;
-        Ok(Self { machine, setup, overflow: Mutex::default() })
+        Ok(Self { machine, setup, written_progress: Mutex::default() })
     }
 
     /// Takes the inputs, then polls until the machine waits or is done.
