@@ -12,10 +12,11 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 
 const MODULES = ["machine", "mcp", "review", "scripted"];
-// The lowest addresses are the far end of the stack. The two passes left out save bytes but not gzipped ones.
+// The lowest addresses are the far end of the stack. The passes left out save bytes but not gzipped ones.
 const SHRINK = [
   ...["--low-memory-unused", "--skip-pass=local-cse", "--skip-pass=merge-similar-functions"],
-  ...["--flatten", "--rereloop", "-Oz", "-Oz", "--strip-target-features"],
+  ...["--skip-pass=inlining-optimizing", "--strip-target-features"],
+  ...["--flatten", "--rereloop", "-Oz", "--flatten", "--rereloop", "-Oz", "-Oz"],
 ];
 const cargo = process.env["CARGO"] ?? "cargo";
 

@@ -13,7 +13,7 @@ use crate::buffer::Region;
 use crate::dialect::{MARK_SLOT, Part};
 use crate::error::{Cause, Error, ErrorCode};
 use crate::failure::FailureKind;
-use crate::json::{self, Kind, Sink, Value, write};
+use crate::json::{self, Items, Kind, Sink, Value, write};
 use crate::options::Dialect;
 use crate::records::{self, Note};
 use crate::usage::Usd;
@@ -117,9 +117,26 @@ impl Conversation<'_> {
             _ => INCONSISTENT,
         })?;
         self.load_calls(sections, &survey)?;
+        Cause::Inconsistent.unless(
+            !(cfg!(feature = "async-tools") && has_jobs) || self.jobs_have_calls(&survey),
+        )?;
         self.load_counts(sections, &survey)?;
         Cause::NeedsWaitTool.unless(self.config.has_wait_tool || !survey.has_running)?;
         Cause::OptionMarks.unless(self.allows_marks(self.index.marks))
+    }
+
+    /// Whether enough calls say `running` for every job and every late result.
+    fn jobs_have_calls(&self, survey: &Survey) -> bool {
+        let mut owed = self.jobs().count();
+        for index in self.unsent() {
+            owed += usize::from(self.entry(index).outcome != Outcome::Running);
+        }
+        for result in Items::of_list(self.buffer.get(Region::Late)) {
+            let is_progress =
+                matches!(self.dialect().part(result), Part::Result { is_running: true, .. });
+            owed += usize::from(!is_progress);
+        }
+        owed.max(1) <= survey.unended
     }
 
     fn load_prefix(&mut self, sections: &[u8]) -> Result<(), Error> {

@@ -218,6 +218,13 @@ fn a_paused_reply_without_its_token_is_asked_for_anew() {
 }
 
 #[test]
+fn a_background_call_that_the_history_has_ended_is_refused() {
+    let (_, extension, host) = phases().into_iter().find(|phase| phase.0 == "background").unwrap();
+    let snapshot = forged(&host.snapshot(), br#""status":"running""#, br#""status":"stopped""#);
+    assert_eq!(restore(extension, &snapshot).err().unwrap().code(), ErrorCode::BadSnapshot);
+}
+
+#[test]
 fn an_open_call_whose_input_is_no_object_is_refused() {
     let (old, new) = (br#""name":"pay","input":{}"#, br#""name":"pay","input":"""#);
     let snapshot = forged(&in_mid_batch("").snapshot(), old, new);
