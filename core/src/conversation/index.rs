@@ -120,8 +120,13 @@ impl Conversation<'_> {
     pub(super) fn reindex(&mut self) -> Result<Survey, Error> {
         let (dialect, history) = (self.dialect(), self.buffer.get(Region::History));
         let (mut survey, mut reply, mut trailing_system) = (Survey::default(), 0..0, 0);
+        // The index stays true to the bytes even if they break a rule.
+        let mut verdict = Ok(());
         for (index, message) in Items::of_list(history).enumerate() {
-            let role = survey.add(dialect, message).map_err(|error| error.in_message(index))?;
+            let role = survey.add(dialect, message).unwrap_or_else(|error| {
+                verdict = verdict.and(Err(error.in_message(index)));
+                Role::Invalid
+            });
             let is_trailing = role == Role::System && survey.user_messages > 0;
             trailing_system =
                 if is_trailing { trailing_system + message.bytes().len() + 1 } else { 0 };
@@ -136,6 +141,7 @@ impl Conversation<'_> {
         self.index.has_running_results = survey.has_running || self.jobs().next().is_some();
         self.index.marks = survey.marks.then(queue.marks);
         self.index.user_messages = survey.user_messages + queue.user_messages;
+        verdict?;
         Ids::reserve(&mut self.buffer, survey.calls)?;
         Cause::Unpaired.unless(self.reread_ids()).map(|()| survey)
     }

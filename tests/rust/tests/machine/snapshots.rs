@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use toolturn::{Conversation, Error, ErrorCode, Output, Status, Step};
 
-use crate::harness::{Host, call, options, tool};
+use crate::harness::{Host, assert_says, call, options, tool};
 use crate::results::PNG;
 
 fn settings(extension: &str) -> Value {
@@ -222,6 +222,27 @@ fn a_background_call_that_the_history_has_ended_is_refused() {
     let (_, extension, host) = phases().into_iter().find(|phase| phase.0 == "background").unwrap();
     let snapshot = forged(&host.snapshot(), br#""status":"running""#, br#""status":"stopped""#);
     assert_eq!(restore(extension, &snapshot).err().unwrap().code(), ErrorCode::BadSnapshot);
+}
+
+#[test]
+fn an_edit_survives_an_attachment_that_was_forged_into_a_result() {
+    let mut snapshot = in_mid_batch("").snapshot();
+    snapshot = forged(
+        &snapshot,
+        br#"{"type":"text","text":"Attached to"#,
+        br#"{"type":"tool_result","text":"A to"#,
+    );
+    let mut host = restore("", &snapshot).unwrap();
+    host.is_judged = false;
+    host.recover();
+    host.cancel();
+    host.done();
+    host.say("Go on.").unwrap();
+    host.reply(json!("Done."));
+    host.done();
+    host.replace_result("a", "Shorter.").unwrap();
+    host.say("Again.").unwrap();
+    assert_says(&host.send()["messages"][2]["content"][0]["content"], "Shorter.");
 }
 
 #[test]
