@@ -83,6 +83,7 @@ causes! {
             leaves out",
         NeedsCompaction: "`compact` needs the `compaction` option",
         NeedsWaitTool: "this history has results that say `running`, so `async_tools` must stay on",
+        NeedsToolChanges: "this history has tool changes, so `tool_changes` must stay on",
         ToolNotInDialect: "Chat Completions has no built-in tools or toolsets: give a schema",
         BackgroundTool: "`background` cannot be combined with `exclusive`, `eager` or `timeout_ms`",
         BadSystem: "`system` must be text or a list of text blocks, none of them blank",

@@ -26,6 +26,11 @@ impl Conversation<'_> {
         }
     }
 
+    pub(super) fn has_announced(&self) -> bool {
+        self.options().uses_tool_changes()
+            && Items::of_list(self.buffer.get(Region::History)).any(tool_changes::is_announcement)
+    }
+
     /// Adds the announcement that is due, if one is and it may stand here.
     pub(super) fn announce_tools(&mut self) {
         if !(self.options().uses_tool_changes() && self.index.tools_may_differ) {

@@ -69,6 +69,8 @@ impl<'a> Conversation<'a> {
     fn reconfigure(&mut self, config: Config<'a>) -> Result<(), Error> {
         Cause::OtherDialect.unless(config.options().dialect == self.dialect())?;
         Cause::NeedsWaitTool.unless(config.has_wait_tool || !self.index.has_running_results)?;
+        #[cfg(feature = "tool-changes")]
+        Cause::NeedsToolChanges.unless(config.options().tool_changes || !self.has_announced())?;
         let was_pinned = self.buffer.len(Region::Prefix) > 0;
         let is_bound = self.buffer.len(Region::History) > 0;
         if is_bound && !was_pinned && !config.shares_prefix(&self.config) {

@@ -146,6 +146,8 @@ fn tools_change_in_mid_turn_without_touching_the_prefix() {
             && host.requests[0].contains("thinking")
     );
     host.done();
+    let refused = host.configure(options(json!({}))).unwrap_err();
+    assert_says(&refused.to_string().into(), "`tool_changes` must stay on");
     host.say("Next.").unwrap();
     host.trim(2, None).unwrap();
     assert_eq!(
