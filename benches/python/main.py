@@ -32,7 +32,8 @@ RATIOS = [
 
 def time_import(statement: str) -> float:
     program = f"from time import process_time as t; a = t(); {statement}; print(t() - a)"
-    return 1000 * float(subprocess.check_output([sys.executable, "-c", program]))
+    # With -E, no variable can keep the first round from caching bytecode.
+    return 1000 * float(subprocess.check_output([sys.executable, "-E", "-c", program]))
 
 
 def main(wanted: list[str]) -> None:

@@ -65,7 +65,9 @@ def prepare(contestant: str, path: str) -> tuple[Verify, Job]:
     if mock.work.job != "run":
         return on_history(mock.work)
     converse = set_up(mock)
+    # Otherwise a round's time depends on whether a collection of every imported module falls in it.
     gc.collect()
+    gc.freeze()
     return mock.verify, (lambda: set_up(mock)()) if mock.work.fresh else converse
 
 

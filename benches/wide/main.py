@@ -21,8 +21,8 @@ from race import figure, print_table, race
 from wire import compact
 from workloads import TARGETED, WIDE, Workload
 
-ROUNDS, ROUND_MS = 4, 30
-WARM_UP_MS = 1000
+ROUNDS, ROUND_MS = 4, 25
+JIT_ROUND_MS, JIT_WARM_UP_MS = 100, 1000
 TOO_SLOW_MS = 200
 """A peer that takes longer on the small size sits out the large one."""
 
@@ -79,13 +79,15 @@ def staged(name: str, work: Workload) -> Iterator[Path]:
         yield path
 
 
-def measure(players: dict[str, Player], name: str, work: Workload) -> Times:
-    print(name, file=sys.stderr)
-    with staged(name, work) as path:
-        able = {
-            n: partial(it.play, ROUND_MS, path) for n, it in players.items() if can_play(n, work)
+def measure(players: dict[str, Player], title: str, work: Workload) -> Times:
+    print(title, file=sys.stderr)
+    with staged(title, work) as path:
+        timers = {
+            name: partial(player.play, JIT_ROUND_MS if name in HAS_JIT else ROUND_MS, path)
+            for name, player in players.items()
+            if can_play(name, work)
         }
-        return race(able, ROUNDS)
+        return race(timers, ROUNDS)
 
 
 def measure_sizes(players: dict[str, Player], row: str) -> tuple[Times, Times]:
@@ -102,7 +104,7 @@ def warm_up(players: dict[str, Player]) -> None:
     size, workload = WIDE["parallel"]
     with staged("warm-up", workload(size // 10)) as path:
         for name in HAS_JIT & set(players):
-            players[name].play(WARM_UP_MS, path)
+            players[name].play(JIT_WARM_UP_MS, path)
 
 
 def report(names: list[str], results: dict[str, tuple[Times, Times]]) -> None:

@@ -2,16 +2,11 @@
 
 from collections.abc import Callable, Mapping
 
-LONG_MS = 500
-"""A job this long is steady enough after one round."""
-
 
 def race(timers: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
     """Each timer plays a round, and gives the CPU milliseconds that a job took."""
-    best = {name: timer() for name, timer in timers.items()}
-    for _ in range(rounds - 1):
-        best |= {name: min(ms, timers[name]()) for name, ms in best.items() if ms < LONG_MS}
-    return best
+    played = [{name: timer() for name, timer in timers.items()} for _ in range(rounds)]
+    return {name: min(times[name] for times in played) for name in timers}
 
 
 def print_table(title: str, columns: list[str], rows: Mapping[str, list[str]]) -> None:

@@ -1,9 +1,12 @@
 //! Text, content, calls, results and errors, on their way across the boundary.
 
 use std::fmt::Display;
+use std::mem::MaybeUninit;
 use std::ops::Deref;
+use std::{ptr, slice};
 
 use pyo3::exceptions::PyValueError;
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use pyo3::types::{PyBytes, PyString};
@@ -83,6 +86,24 @@ impl Parts {
             }
         }
     }
+}
+
+/// A request's body. `PyBytes::new_with` would first clear the memory, a whole history's worth.
+pub fn body_of<'py>(py: Python<'py>, request: toolturn::Request) -> PyResult<Bound<'py, PyBytes>> {
+    let len = request.len();
+    // SAFETY: given no source, this makes a `bytes` with `len` unset bytes, for its maker to fill.
+    let (body, mut unset) = unsafe {
+        let made = ffi::PyBytes_FromStringAndSize(ptr::null(), len.try_into()?);
+        let body = Bound::from_owned_ptr_or_err(py, made)?.cast_into_unchecked();
+        let start = ffi::PyBytes_AsString(made).cast::<MaybeUninit<u8>>();
+        (body, slice::from_raw_parts_mut(start, len))
+    };
+    request.write(&mut |piece: &[u8]| {
+        let room = unset.split_off_mut(..piece.len()).expect("a request is as long as it says");
+        room.write_copy_of_slice(piece);
+    });
+    assert!(unset.is_empty(), "a request is as long as it says");
+    Ok(body)
 }
 
 /// The arguments of `toolturn.Call`.

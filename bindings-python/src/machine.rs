@@ -15,7 +15,7 @@ use pyo3::types::{IntoPyDict, PyBytes, PyList, PyString};
 use toolturn::{Abort, Attempt, Call, ErrorCode, Mark, Output, Step, Usage, Usd, host};
 
 use crate::convert::{
-    CallFields, Error, Parts, Result, ResultFields, Text, call_fields, status, to_json,
+    CallFields, Error, Parts, Result, ResultFields, Text, body_of, call_fields, status, to_json,
 };
 use crate::events;
 use crate::options::{Config, Endpoint};
@@ -53,10 +53,7 @@ impl<'py> OwnedStep<'py> {
         Ok(match step {
             Step::Send(attempt) => {
                 let request = conversation.request(attempt).expect("it was just given out");
-                let body = PyBytes::new_with(py, request.len(), |body| {
-                    request.read(0, body);
-                    Ok(())
-                })?;
+                let body = body_of(py, request)?;
                 let headers = request.headers().map(|(name, value)| (name, value.into()));
                 Self::Send(attempt.0, request.path().into(), headers.collect(), body)
             }

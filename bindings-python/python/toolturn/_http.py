@@ -103,9 +103,10 @@ def _parsed(url_class: Any, url: str) -> Any:
 
 def _post(client: Any, request: Request) -> Any:
     # A client's own read timeout, 5 s by default, is too short for a model that thinks.
-    timeout = client.timeout.connect, request.timeout, request.timeout, client.timeout.pool
+    own, seconds = client.timeout, request.timeout
+    timeout = {"connect": own.connect, "read": seconds, "write": seconds, "pool": own.pool}
     url = _parsed(client.base_url.__class__, request.url)
-    built = client.build_request("POST", url, content=request.body, timeout=timeout)
+    built = client.build_request("POST", url, content=request.body, extensions={"timeout": timeout})
     # httpx takes twice as long to merge headers as to set them.
     for name, value in request.headers.items():
         built.headers[name] = value

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import threading
 import weakref
-from collections.abc import AsyncGenerator, Callable, Coroutine
+from collections.abc import AsyncGenerator, Callable
 from typing import TYPE_CHECKING, Any
 
 from ._run import READ_AHEAD, Ending, Run, sleep_seconds
@@ -75,11 +75,11 @@ class AsyncRun(Run):
                         yield event
                 if kind == "wait":
                     if self.unsent:
-                        self._reader = self._spawn(self._read(*self.take_unsent(data)))
+                        self._reader = self._loop.create_task(self._read(*self.take_unsent(data)))
                     if not self._is_woken:
                         await self._sleep_for(sleep_seconds(data))
                 elif kind == "checkpoint" and self.checkpoint:
-                    self._spawn(self._save(self.checkpoint))
+                    self._keep(self._loop.create_task(self._save(self.checkpoint)))
                 elif kind != "call":
                     self.obey(kind, data)
         finally:
@@ -121,16 +121,17 @@ class AsyncRun(Run):
         """Waits for what can be cancelled to stop, but no longer than the grace period."""
         self.abandon()
         self._stop_timer()
+        if self._reader:
+            self._helpers.append(self._reader)
         for task in self._helpers:
             task.cancel()
         if tasks := [task for task in (*self._helpers, *self._calls.values()) if not task.done()]:
             await asyncio.wait(tasks, timeout=self.machine.abort_grace_ms() / 1000)
 
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = self._loop.create_task(work)
+    def _keep(self, task: asyncio.Task[None]) -> None:
+        """Until it is done, or `_wind_up` has waited for it."""
         self._helpers = [other for other in self._helpers if not other.done()]
         self._helpers.append(task)
-        return task
 
     # Responses
 
@@ -167,9 +168,9 @@ class AsyncRun(Run):
         self._wake()
 
     def stop_reader(self) -> None:
-        if self._reader:
-            self._reader.cancel()
-            self._reader = None
+        if self._reader and self._reader.cancel():
+            self._keep(self._reader)
+        self._reader = None
 
     # Tools
 
@@ -182,7 +183,7 @@ class AsyncRun(Run):
             self.decide(context, verdict)
             self._wake()
 
-        self._spawn(ask())
+        self._keep(self._loop.create_task(ask()))
 
     def _call(self, context: ToolContext) -> None:
         self.start_call(context)
