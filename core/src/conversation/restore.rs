@@ -150,7 +150,7 @@ impl Conversation<'_> {
             self.buffer.write(Region::Prefix, &mut |_, out| {
                 out.put(br#"{"":0"#);
                 super::config::write_stored_prefix(prefix, mark, out);
-                out.put(b"0]}");
+                out.put(b"{}]}");
             })?;
             Cause::Inconsistent.unless(is_json(self.buffer.get(Region::Prefix)))?;
             self.buffer.clear(Region::Prefix);

@@ -207,6 +207,12 @@ fn a_stored_prefix_that_its_cache_mark_would_break_is_refused() {
 }
 
 #[test]
+fn a_stored_prefix_that_no_message_can_follow_is_refused() {
+    let snapshot = forged(&in_mid_batch("").snapshot(), br#""messages":["#, br#""message":[7"#);
+    assert_eq!(restore("", &snapshot).err().unwrap().code(), ErrorCode::BadSnapshot);
+}
+
+#[test]
 fn a_paused_reply_without_its_token_is_asked_for_anew() {
     let (_, extension, host) = phases().into_iter().find(|phase| phase.0 == "paused").unwrap();
     // The token's record becomes a container's.
