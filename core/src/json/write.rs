@@ -44,22 +44,36 @@ pub(crate) fn string(out: &mut dyn Sink, text: &str) {
 }
 
 /// Writes `text` as the content of a JSON string.
+///
+/// A result that is JSON has a quote every few bytes, so short runs are gathered and not written
+/// one by one.
 pub(crate) fn escaped(out: &mut dyn Sink, mut text: &[u8]) {
+    const SHORT: usize = 16;
+    const BATCH: usize = if cfg!(target_os = "none") { 0 } else { 256 };
+    let (mut batch, mut len) = ([0; BATCH + SHORT + 6], 0);
     loop {
-        let (run, special) = text.split_at(plain_end(text, 0).min(text.len()));
-        out.put(run);
-        let Some((&byte, rest)) = special.split_first() else { return };
-        match byte {
-            b'"' | b'\\' => out.put(&[b'\\', byte]),
-            b'\n' => out.put(b"\\n"),
-            b'\r' => out.put(b"\\r"),
-            b'\t' => out.put(b"\\t"),
+        let run = plain_end(text, 0);
+        match text.first_chunk::<SHORT>() {
+            Some(start) if run <= SHORT && len < BATCH => {
+                batch[len..len + SHORT].copy_from_slice(start);
+                len += run;
+            }
             _ => {
-                let low = b"0123456789abcdef"[usize::from(byte & 15)];
-                out.put(&[b'\\', b'u', b'0', b'0', b'0' + (byte >> 4), low]);
+                out.put(&batch[..core::mem::take(&mut len)]);
+                out.put(&text[..run]);
             }
         }
-        text = rest;
+        let Some((&byte, rest)) = text[run..].split_first() else { return out.put(&batch[..len]) };
+        let letter = match byte {
+            b'"' | b'\\' => byte,
+            b'\n' => b'n',
+            b'\r' => b'r',
+            b'\t' => b't',
+            _ => b'u',
+        };
+        let low = b"0123456789abcdef"[usize::from(byte & 15)];
+        batch[len..len + 6].copy_from_slice(&[b'\\', letter, b'0', b'0', b'0' + (byte >> 4), low]);
+        (len, text) = (len + if letter == b'u' { 6 } else { 2 }, rest);
     }
 }
 
