@@ -10,7 +10,7 @@ import { Exchange, type Receiver } from "./exchange.js";
 import { Invocation, type Scope } from "./invocation.js";
 import type { Setup } from "./options.js";
 import { type Listener, Outbox } from "./outbox.js";
-import { validate } from "./schema.js";
+import { InvalidValue, validate } from "./schema.js";
 import type { Session } from "./session.js";
 import {
   type Batch,
@@ -222,19 +222,34 @@ export class Run implements Scope, Receiver {
       return;
     }
     this.#finish = undefined;
-    validate(schema, outcome.output, "the answer").then(
-      (output) => finish?.(Object.assign(outcome, { output })),
-      (error: unknown) => {
+    const accept = (output: unknown) => finish?.(Object.assign(outcome, { output }));
+    new Promise((resolve, reject) => {
+      // A signal does not wait for the library, which may hang.
+      this.#stopWaiting = () => {
+        resolve(null);
+      };
+      validate(schema, outcome.output, "the answer").then(resolve, reject);
+    }).then(accept, (error: unknown) => {
+      if (!(error instanceof InvalidValue)) this.#thrown ??= { reason: error };
+      if (this.#thrown || !this.#sendBack(error, outcome)) {
+        accept(null);
+      } else {
         this.#finish = finish;
-        try {
-          machine.rejectOutput(this.session.handle, messageOf(error));
-        } catch (edited) {
-          this.#thrown ??= { reason: edited };
-        }
-        if (this.#thrown) this.leave(this.#thrown.reason);
         this.#advance();
-      },
-    );
+      }
+    });
+  }
+
+  /** Says whether there was an answer to send back. */
+  #sendBack(refusal: unknown, outcome: Outcome): boolean {
+    try {
+      machine.rejectOutput(this.session.handle, messageOf(refusal));
+      return true;
+    } catch (edited) {
+      // A run that only compacts has none.
+      if (outcome.output !== null) this.#thrown = { reason: edited };
+      return false;
+    }
   }
 
   #send(step: SendStep): void {

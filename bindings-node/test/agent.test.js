@@ -194,6 +194,25 @@ test("an output schema gives a value, checked by its library too", async () => {
   assert.match(message, /total_due: unlucky/);
 });
 
+test("a validator that throws fails the run, and the model is not told", async () => {
+  const outage = new Error("no database");
+  const output = z.object({}).refine(() => {
+    throw outage;
+  });
+  const { agent, model } = scripted(["{}", "{}", "{}"], { output });
+  assert.equal(await rejection(agent.run("Sum")), outage);
+  assert.equal(model.requests.length, 1);
+});
+
+test("a run that only compacts has no output to check", async () => {
+  const summary = { content: [{ type: "compaction", content: "So far.", signature: "s" }], stop_reason: "compaction" };
+  const { agent } = scripted(["{}", summary], { output: z.object({}), compaction: true });
+  const { conversation } = await agent.run("Sum");
+  conversation.compact();
+  const { stop, output } = await agent.run({ conversation });
+  assert.deepEqual([stop, output], ["end_turn", null]);
+});
+
 test("configure changes options and handlers, until another agent runs the conversation", async () => {
   const script = ["Hi.", calls("new"), "Done.", calls("old"), "Done."];
   const { agent, model } = scripted(script, { tools: [simple("old", () => "old")] });

@@ -5,6 +5,7 @@ import { getEventListeners } from "node:events";
 import { test } from "node:test";
 
 import { Agent, check, Stopped } from "toolturn";
+import { z } from "zod";
 
 import { calls, gate, lastResults, rejection, scripted, simple, untilAborted } from "./support.js";
 
@@ -188,4 +189,22 @@ test("a stream that is never read sends nothing", async () => {
   const { agent, model } = scripted(["Hi."]);
   await agent.stream("Hi").return();
   assert.equal(model.requests.length, 0);
+});
+
+test("a signal does not wait for the answer's validator, whose late verdict is ignored", async () => {
+  const [controller, verdict] = [new AbortController(), gate()];
+  const output = z.object({}).refine(() => {
+    if (controller.signal.aborted) return true;
+    queueMicrotask(() => controller.abort());
+    return verdict.opened;
+  });
+  const { agent, model } = scripted(["{}", "{}"], { output });
+  const conversation = agent.conversation();
+  assert.equal(
+    await rejection(agent.run("Sum", { conversation, signal: controller.signal })),
+    controller.signal.reason,
+  );
+  const next = agent.run("Again", { conversation });
+  verdict.open(false);
+  assert.deepEqual([(await next).output, model.requests.length], [{}, 2]);
 });
