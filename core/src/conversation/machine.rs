@@ -259,6 +259,8 @@ impl Conversation<'_> {
         if self.has_claim(Claim::Over) {
             self.claim = Claim::Running;
         }
+        // The latest save says that the run ended with that answer.
+        self.checkpoints.is_due = true;
         match asked_again {
             // A cancel came while the host was looking.
             Ok(()) if self.checkpoints.are_hurried() => self.stop(Stop::Cancelled),

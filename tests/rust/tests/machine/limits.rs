@@ -173,3 +173,13 @@ fn an_output_that_the_host_rejects_counts_as_one_that_breaks_the_schema() {
     host.reject_output("Too late.").unwrap();
     assert_eq!(host.done(), Stop::Cancelled);
 }
+
+#[test]
+fn a_rejection_is_saved_so_that_a_crash_does_not_bring_the_answer_back() {
+    let mut host = Host::asked(json!({"output": {"type": "object"}}));
+    host.reply(json!("{}"));
+    assert_eq!(host.done(), Stop::EndTurn);
+    host.set_checkpoints(true);
+    host.reject_output("No total.").unwrap();
+    assert_eq!((host.step(), host.output()), (Step::Checkpoint, None));
+}
