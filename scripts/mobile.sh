@@ -79,3 +79,16 @@ swift_program() {
     PROGRAM=("$1")
     [[ $(command -v swift) != "$TOOLTURN_TOOLS"/* ]] || PROGRAM=(in-debian13 "$1")
 }
+
+# kotlin_program PROFILE SOURCES PROJECT: builds a folder of sources against the jar, in the folder
+# PROJECT, and sets PROGRAM to the arguments of `java` that run it.
+kotlin_program() {
+    need mvn java
+    prepare_kotlin "$1"
+    maven bindings-kotlin -q -Dmaven.test.skip install
+    rm -rf "$3"
+    cp -R "$2" "$3"
+    cp examples/kotlin/pom.xml "$3/"
+    maven "$3" -q kotlin:compile dependency:copy-dependencies
+    PROGRAM=(-cp "$3/target/classes:$3/target/dependency/*" MainKt)
+}

@@ -59,14 +59,6 @@ enter_swift() {
 enter_kotlin() {
     # shellcheck source=scripts/mobile.sh
     source scripts/mobile.sh
-    need mvn java
-    prepare_kotlin mobile
-    maven bindings-kotlin -q -Dmaven.test.skip install
-    # The examples' project builds any folder of sources against the jar.
-    local project=$BUILT/wide-kotlin
-    rm -rf "$project"
-    cp -R benches/wide/kotlin "$project"
-    cp examples/kotlin/pom.xml "$project/"
-    maven "$project" -q kotlin:compile dependency:copy-dependencies
-    enter Kotlin java -cp "$project/target/classes:$project/target/dependency/*" MainKt
+    kotlin_program mobile benches/wide/kotlin "$BUILT/wide-kotlin"
+    enter Kotlin java "${PROGRAM[@]}"
 }
