@@ -49,8 +49,15 @@ impl Phase {
         matches!(self, Self::Ready | Self::Backoff | Self::InFlight | Self::Calling)
     }
 
+    pub fn stop(self) -> Option<Stop> {
+        match self {
+            Self::Stopping(stop) | Self::Stopped(stop) => Some(stop),
+            _ => None,
+        }
+    }
+
     pub fn awaits_host(self) -> bool {
-        matches!(self, Self::Stopping(stop) | Self::Stopped(stop) if stop.awaits_host())
+        self.stop().is_some_and(Stop::awaits_host)
     }
 }
 
@@ -347,7 +354,7 @@ impl Conversation<'_> {
             self.forget_pause();
             self.index.starts_turn = true;
             let must_stop = self.has_claim(Claim::Running)
-                && matches!(self.phase, Phase::Stopping(stop) | Phase::Stopped(stop) if !stop.is_answer());
+                && self.phase.stop().is_some_and(|stop| !stop.is_answer());
             if self.calls.running == 0 && !must_stop {
                 self.start_run();
             }

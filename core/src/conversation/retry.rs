@@ -128,7 +128,7 @@ impl Conversation<'_> {
     /// What went wrong, after a stop with `error`, `out_of_space`, or a `context_window` that came
     /// as an error response.
     pub fn failure(&self) -> Option<Failure<'_>> {
-        let mut failure = self.latest_failure().filter(|_| !self.phase.is_running())?;
+        let mut failure = self.latest_failure().filter(|_| self.phase.stop().is_some())?;
         failure.location = errors::location(failure.message.raw()).map(|at| self.locate(at));
         Some(failure)
     }

@@ -6,7 +6,6 @@ use twox_hash::XxHash32;
 
 use super::Conversation;
 use super::calls::{Entry, State};
-use super::machine::Phase;
 use crate::buffer::Region;
 use crate::dialect::MARK_SLOT;
 use crate::json::Sink;
@@ -112,10 +111,7 @@ impl Conversation<'_> {
                 out.put(bytes);
             }
         };
-        let stop = match self.phase {
-            Phase::Stopping(stop) | Phase::Stopped(stop) => Some(stop),
-            _ => None,
-        };
+        let stop = self.phase.stop();
         let failure = self.trouble.filter(|_| stop.is_some());
         section(section::DIALECT, self.dialect().as_str().as_bytes());
         section(section::STOP, stop.map_or("", |stop| stop.as_str()).as_bytes());
@@ -151,7 +147,7 @@ impl Conversation<'_> {
             (self.flight.is_interrupted, bit::IS_INTERRUPTED),
         ];
         let is_stored = !self.is_in_flight() && !self.calls.are_sent;
-        let trouble = self.trouble.filter(|_| !self.phase.is_running());
+        let trouble = self.trouble.filter(|_| self.phase.stop().is_some());
         let counts = [
             flags.iter().filter(|flag| flag.0).map(|flag| flag.1).sum(),
             self.revision,

@@ -213,6 +213,19 @@ fn a_stored_prefix_that_no_message_can_follow_is_refused() {
 }
 
 #[test]
+fn a_failure_goes_with_the_run_that_a_rewind_takes_away() {
+    let mut host = Host::asked(settings("compaction"));
+    host.reply(json!("Hello."));
+    host.compact("").unwrap();
+    let queued = host.say("Go on.").unwrap();
+    host.reply(json!({"status": 404}));
+    assert_eq!(host.done(), toolturn::Stop::Error);
+    host.rewind(queued, |_| {}).unwrap();
+    assert_eq!(host.failure(), None);
+    assert_eq!(restore("compaction", &host.snapshot()).unwrap().snapshot(), host.snapshot());
+}
+
+#[test]
 fn a_paused_reply_without_its_token_is_asked_for_anew() {
     let (_, extension, host) = phases().into_iter().find(|phase| phase.0 == "paused").unwrap();
     // The token's record becomes a container's.
