@@ -164,7 +164,10 @@ impl Conversation<'_> {
     }
 
     pub(super) fn set_stage(&mut self, call: Call, stage: Stage) {
-        let Some(at) = self.jobs().find(|job| job.call == call).map(|job| job.at) else { return };
+        // A call that was interrupted and then answered with `running` has an ended job too.
+        let Some(at) = self.jobs().filter(|job| job.call == call).map(|job| job.at).last() else {
+            return;
+        };
         self.change_jobs(|this| {
             if let Some(tag) = this.buffer.get_mut(Region::Background).get_mut(at - records::HEADER)
             {

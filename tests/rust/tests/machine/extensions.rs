@@ -76,6 +76,18 @@ fn a_background_call_is_aborted_by_a_cancel_and_never_run_again() {
 }
 
 #[test]
+fn a_call_that_goes_on_after_it_was_given_up_ends_once() {
+    let mut host = Host::asked(json!({"tools": [tool("build", json!({"background": true}))]}));
+    host.reply(json!({"calls": [call("build", "a")]}));
+    let Step::Call(build) = host.step() else { panic!("the call starts") };
+    host.aborted(build).unwrap();
+    host.answer(build, Output::new("Still going.", Status::Running)).unwrap();
+    host.answer(build, "Built.").unwrap();
+    assert_eq!(host.pending().count(), 0);
+    assert_eq!(host.restored(host.options().clone()).sent_results()[0]["content"], "Built.");
+}
+
+#[test]
 fn running_needs_the_wait_tool() {
     let mut host = Host::asked(json!({}));
     host.reply(json!({"calls": [call("read", "a")]}));
