@@ -108,6 +108,20 @@ function encodePart(part: Part): [kind: number, Uint8Array, Uint8Array, Uint8Arr
   return [KIND.image, utf8(part.mediaType), NOTHING, part.data];
 }
 
+/** The text of a message or a result, less its media. */
+export function textOf([text, parts]: Body): string {
+  if (!parts) return text;
+  const view = new DataView(parts.buffer);
+  const texts = [];
+  let offset = 0;
+  const field = () => parts.subarray(offset + 4, (offset += 4 + view.getUint32(offset, true)));
+  while (offset < parts.length) {
+    const [kind, first] = [parts[offset++], field(), field(), field()];
+    if (kind === KIND.text) texts.push(new TextDecoder().decode(first));
+  }
+  return texts.join("\n");
+}
+
 const isMedia = (value: unknown) => value instanceof Image || value instanceof Document;
 const isPart = (value: unknown) => isMedia(value) || value instanceof Text || value instanceof SearchResult;
 

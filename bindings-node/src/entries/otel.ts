@@ -3,7 +3,7 @@
 import { context, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
 import type { Attributes, Context, Span, Tracer, TracerProvider } from "@opentelemetry/api";
 
-import type { Body, Output } from "../content.js";
+import { type Body, type Output, textOf } from "../content.js";
 import { machine } from "../engine/machine.js";
 import { ToolturnError } from "../errors.js";
 import { camelKeys } from "../names.js";
@@ -177,13 +177,6 @@ function endCall(span: Span, status: string, isError: boolean): void {
   span.setAttribute("toolturn.result.status", status);
   if (isError) fail(span, status);
   span.end();
-}
-
-/** The text of a message or a result. Media never goes into a span. */
-function textOf([text, media]: Body): string {
-  if (!media) return text;
-  const parts = JSON.parse(text) as [kind: string, length: number, text: string][];
-  return parts.flatMap(([kind, , text]) => (kind === "text" ? [text] : [])).join("\n");
 }
 
 function message(role: string, content: string, finishReason?: string): string {
