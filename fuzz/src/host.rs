@@ -284,7 +284,8 @@ impl<'a> Host<'a> {
         let Some(config) = host::Config::from_json(&self.settings.to_string()).ok() else { return };
         if let Ok(restored) = host::Conversation::restore(&config, &self.conversation.snapshot()) {
             let result = restored.result();
-            let written = serde_json::from_str::<Box<serde_json::value::RawValue>>(&host::to_json(&result));
+            let written =
+                serde_json::from_str::<Box<serde_json::value::RawValue>>(&host::to_json(&result));
             assert!(written.is_ok() && serde_json::to_string(&result).is_ok());
         }
         self.restored();

@@ -54,7 +54,7 @@ pub(crate) fn escaped(out: &mut dyn Sink, mut text: &[u8]) {
     loop {
         let run = plain_end(text, 0);
         match text.first_chunk::<SHORT>() {
-            Some(start) if run <= SHORT && len < BATCH => {
+            Some(start) if run <= SHORT && (0..BATCH).contains(&len) => {
                 batch[len..len + SHORT].copy_from_slice(start);
                 len += run;
             }
